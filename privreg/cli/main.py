@@ -6,11 +6,37 @@ from typing import Annotated
 
 import typer
 
-from privreg.cli import cluster, fleet, project, runs, signatures, verdicts
+from privreg.cli import (
+    cluster,
+    deletions,
+    fleet,
+    project,
+    replays,
+    reports,
+    runs,
+    searching,
+    serving,
+    signatures,
+    trained,
+    verdicts,
+)
 from privreg.errors import NotApprovedError, PrivregError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for group in (project, verdicts, signatures, runs, fleet, cluster):
+for group in (
+    project,
+    searching,
+    trained,
+    verdicts,
+    replays,
+    reports,
+    serving,
+    deletions,
+    signatures,
+    runs,
+    fleet,
+    cluster,
+):
     app.add_typer(group.app)
 
 

@@ -22,6 +22,11 @@ def pattern(expression: str, meaning: str) -> Any:
     return Field(pattern=expression)
 
 
+def added(default: Any = None) -> Any:
+    """A field that a released format gained. It is written only where used, so older documents keep their bytes."""
+    return Field(default=default, exclude_if=lambda value: value == default)
+
+
 Digest = Annotated[str, pattern(r"^[0-9a-f]{64}$", "must be a SHA-256 digest: 64 lower-case hex digits")]
 Text = Annotated[str, pattern(r"\S", "must not be blank")]
 Count = Annotated[int, Field(ge=0)]

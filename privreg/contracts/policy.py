@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from privreg.contracts.attack import AttackPlan
-from privreg.contracts.document import Count, Day, Digest, Document, ModelName, Rate, Text, parse, require
+from privreg.contracts.document import Count, Day, Digest, Document, ModelName, Rate, Text, added, parse, require
 from privreg.errors import PolicyError
 
 Auc = Annotated[float, Field(ge=0.5, le=1)]
@@ -101,6 +101,11 @@ class PolicyV1(Policy):
     max_canary_auc: Auc | None
     maximum_utility_drop_bound: Annotated[float, Field(ge=0)]
     minimum_candidate_utility: float
+    max_train_validation_gap: Annotated[float, Field(ge=0)] | None = added()
+    replay_required: bool = added(False)
+    max_attempts: Annotated[int, Field(ge=1)] | None = added()
+    verdict_days: Annotated[int, Field(ge=1, le=36_500)] | None = added()
+    trained_elsewhere: bool = added(False)
 
     @model_validator(mode="after")
     def _plan_fits(self) -> Self:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from privreg.contracts.document import Count, Digest, Document, Text, canonical, require, sha256
+from privreg.contracts.document import Count, Digest, Document, Text, added, canonical, require, sha256
 
 Scaling = Literal["standard", "minmax", "none"]
 Schedule = Literal["cosine", "constant"]
@@ -48,6 +48,14 @@ def run_id(config: TrainingConfig, data_split_sha256: str, source_sha256: str) -
     return "run-" + sha256(canonical([config.digest(), data_split_sha256, source_sha256]))[:24]
 
 
+class Epoch(Document):
+    """The plain loss, with no mechanism, on a sample of the members and on rows that were not trained on."""
+
+    epoch: Positive
+    train_loss: float
+    validation_loss: float
+
+
 class ReplayRecord(Document):
     schema_version: Literal["privreg.replay-record.v1"]
     run_id: Text
@@ -63,6 +71,7 @@ class ReplayRecord(Document):
     steps: Positive
     model_sha256: Digest
     environment: dict[str, str]
+    learning: list[Epoch] | None = added()
 
     @model_validator(mode="after")
     def _digests_match(self) -> Self:

@@ -5,8 +5,21 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from privreg.contracts.attack import AttackPlan
-from privreg.contracts.document import Count, Day, Digest, Document, ModelName, Side, load_object, require, validate
+from privreg.contracts.document import (
+    Count,
+    Day,
+    Digest,
+    Document,
+    ModelName,
+    Side,
+    added,
+    load_object,
+    require,
+    validate,
+)
+from privreg.contracts.outputs import OutputPolicy
 from privreg.contracts.policy import Bindings
+from privreg.contracts.replay import Epoch
 from privreg.contracts.utility import Interval
 
 EXIT_CODES = {"pass": 0, "error": 1, "fail": 3, "insufficient_data": 4}
@@ -106,6 +119,19 @@ class TrainingVariation(Document):
     highest: float
 
 
+class Curves(Document):
+    """A model's best attacker: the test rows at or above each of its thresholds, from the most suspicious down."""
+
+    attacker: str
+    non_members: list[Count]
+    members: list[Count]
+
+
+class UtilityFigures(Document):
+    baseline: float
+    candidate: float
+
+
 class Findings(Document):
     """What the statistics say."""
 
@@ -122,6 +148,9 @@ class Findings(Document):
     slices: Slices | None
     canaries: Canaries | None
     training_variation: TrainingVariation | None
+    curves: dict[Side, Curves] | None = added()
+    learning: dict[Side, list[Epoch]] | None = added()
+    utility: UtilityFigures | None = added()
 
 
 class Stamp(Document):
@@ -155,6 +184,11 @@ class Decided(Stamp, Findings):
     utility_report_bundle_sha256: Digest
     signers: dict[str, dict[str, str]]
     replay_records_verified: bool
+    outputs: OutputPolicy | None = added()
+    """The exposure that was judged. None is full outputs."""
+    replay_required: bool = added(False)
+    attempt: Annotated[int, Field(ge=1)] | None = added()
+    max_attempts: Annotated[int, Field(ge=1)] | None = added()
 
     @model_validator(mode="after")
     def _status_follows_gates(self) -> Self:

@@ -19,6 +19,7 @@ from privreg.evaluation.attack import Attack, measure
 from privreg.evaluation.attackers import REFERENCE, attack_scores, strongest_attacker
 from privreg.evaluation.bootstrap import interval
 from privreg.evaluation.controls import check_audit
+from privreg.evaluation.curves import curves_of
 from privreg.evaluation.evidence import Evidence, check_consistent
 from privreg.evaluation.gates import Reading, absolute_gates, at_least, utility_gates
 from privreg.evaluation.partition import count_samples, find_slices, is_test_row
@@ -101,6 +102,10 @@ def _findings(evidence: Evidence, rows: _Rows) -> verdict.Findings:
         slices=slices,
         canaries=canaries,
         training_variation=_training_variation(evidence),
+        curves={side: curves_of(name, attacks[side][name].roc) for side in SIDES for name in [_best(attacks[side])]},
+        learning={side: m.replay.learning for side, m in evidence.models.items() if m.replay and m.replay.learning}
+        or None,
+        utility=verdict.UtilityFigures(**{side: getattr(evidence.utility, f"{side}_utility") for side in SIDES}),
     )
 
 
@@ -168,8 +173,12 @@ def _uncertainty(policy: Policy, baseline: Attack, candidate: Attack) -> verdict
     )
 
 
+def _best(attacks: dict[str, Attack]) -> str:
+    return max(attacks, key=lambda name: attacks[name].roc.auc)
+
+
 def _comparison(policy: Policy, attacks: Attacks, strongest: str, within_limits: bool) -> verdict.Comparison:
-    baseline, candidate = (max(attacks[side].values(), key=lambda attack: attack.roc.auc) for side in SIDES)
+    baseline, candidate = (attacks[side][_best(attacks[side])] for side in SIDES)
     lower, upper = baseline.bootstrap_improvement(candidate)
     return verdict.Comparison(
         finding="leaks_less" if lower > 0 else "leaks_more" if upper < 0 else "no_clear_difference",

@@ -126,6 +126,7 @@ class Keys(Settings):
     scorer: Text = "keys/scorer.key"
     utility_evaluator: Text = "keys/utility_evaluator.key"
     gate: Text = "keys/gate.key"
+    replayer: Text = "keys/replayer.key"
 
 
 class Config(Settings):
@@ -133,6 +134,10 @@ class Config(Settings):
     owner: Text
     version: Text = "1"
     expires_on: Day | None = None
+    verdict_days: Annotated[int, Field(ge=1, le=36_500)] | None = None
+    attempts: Positive = 5
+    require_replay: bool | None = None
+    """By default a cluster requires one, and a local run does not."""
     seed: Count = 0
     device: Annotated[Device, _Choice] = "auto"
     data: Data

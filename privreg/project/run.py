@@ -15,6 +15,7 @@ from privreg.project.approved import check_approved
 from privreg.project.config import Project, load_project
 from privreg.project.draft import draft_approval
 from privreg.registry import check_registry
+from privreg.report.files import write_reports
 from privreg.signing.publish import VERDICT, check_vacant, commit, finish_interrupted
 from privreg.signing.trust import RUN_SIGNERS, Trust, load_trust
 from privreg.steps import host
@@ -114,6 +115,7 @@ def run(
             raise RunError(causes, f"No verdict was made. The tasks' output is in {results / LOG}.")
         verdict = _deliver(finished, trust, results)
         annotated, enforced = map(finished.succeeded, ("annotate", "enforce"))
+    write_reports(verdict, out)
     if not annotated:
         raise RunError(causes, f"The verdict is in {out}, but not in the registry. Use `privreg annotate`.")
     if verdict.status == "pass" and not enforced:

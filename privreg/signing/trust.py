@@ -21,7 +21,7 @@ from privreg.signing.keys import PublicKey, fingerprint, is_keyless, load_public
 from privreg.signing.signer import Signer, load_signer
 from privreg.typed_files import Settings, read_settings
 
-Role = Literal["profile_owner", "policy_owner", "scorer", "utility_evaluator", "gate"]
+Role = Literal["profile_owner", "policy_owner", "scorer", "utility_evaluator", "gate", "replayer"]
 ROLES: tuple[Role, ...] = get_args(Role)
 RUN_SIGNERS: tuple[Role, ...] = ("scorer", "utility_evaluator", "gate")
 
@@ -37,6 +37,7 @@ class _Roles(Settings):
     scorer: _Signers = _Signers()
     utility_evaluator: _Signers = _Signers()
     gate: _Signers = _Signers()
+    replayer: _Signers = _Signers()
 
 
 class _SigstoreFiles(Settings):

@@ -9,6 +9,7 @@ from typing import Any
 from privreg import storage
 from privreg.contracts.verdict import Decided, Errored, Insufficient, Verdict
 from privreg.errors import InputError, InsufficientDataError, PrivregError
+from privreg.report.files import write_reports
 from privreg.signing.bundle import bundle_path
 from privreg.signing.publish import check_vacant, publish
 from privreg.signing.trust import Trust, load_trust
@@ -87,7 +88,8 @@ def evaluate(
     check_vacant(out)
     roots = load_trust(trust)
     signer = roots.signer(key, "gate")
-    return publish(judge(folder, roots), signer, roots, out)
+    write_reports(verdict := publish(judge(folder, roots), signer, roots, out), out)
+    return verdict
 
 
 def assemble_evidence(approval: storage.PathLike, signed: Iterable[Path], trained: Iterable[Path], out: Path) -> None:

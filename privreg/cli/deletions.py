@@ -1,0 +1,5 @@
+"""Commands about the records that models were trained on."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that check a run again."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that show verdicts to people."""
+
+import typer
+
+app = typer.Typer()

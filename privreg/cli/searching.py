@@ -1,0 +1,5 @@
+"""The command that looks for a profile."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The command that serves an approved model."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands for models that are already trained."""
+
+import typer
+
+app = typer.Typer()
