@@ -1,10 +1,12 @@
 """Paths and files behave alike on disk, in SeaweedFS and in a GCS emulator, and a store's failures are told clearly."""
 
+import io
 import re
 import socket
 import subprocess
 import sys
 import time
+import tracemalloc
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -86,10 +88,24 @@ def test_a_file_is_created_once(place, name, data):
     assert list(place.iterdir()) == [path]
 
 
-def test_a_large_file_arrives_whole(place):
-    data = bytes(range(256)) * 40_000
-    storage.create(place / "model", data)
-    assert storage.file_sha256(place / "model") == sha256(data)
+def test_a_large_file_is_copied_whole_and_once_without_being_held(place, tmp_path):
+    data, source, back = bytes(range(251)) * 240_000, tmp_path / "source", tmp_path / "back"
+    storage.create(source, data)
+    storage.make_folder(place)
+    tracemalloc.start()
+    storage.copy(source, place / "model")
+    storage.copy(place / "model", back, private=True)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 0.7 * len(data)
+    assert (storage.file_sha256(back), back.stat().st_mode & 0o777) == (sha256(data), 0o600)
+    storage.copy(back, place / "model")
+    source.write_bytes(b"other")
+    with pytest.raises(AlreadyExistsError, match="never overwrites"):
+        storage.copy(source, place / "model")
+    with pytest.raises(InputError, match="absent: no such file"):
+        storage.copy(place / "absent", tmp_path / "none")
+    assert not (tmp_path / "none").exists()
 
 
 def test_a_read_is_never_stale(place):
@@ -188,7 +204,9 @@ def test_a_store_that_does_not_answer_is_given_up_on(scheme, at, listening, monk
 @pytest.mark.parametrize("store", ["s3", "gs"])
 def test_the_precondition_refuses_a_second_upload(request, store):
     with nullcontext(request.getfixturevalue("s3")) if store == "s3" else stores.gcs_with_preconditions() as bucket:
-        made = [connect(store).upload(bucket.bucket, "once", data, once=True) for data in (b"first", b"second")]
+        made = [
+            connect(store).upload(bucket.bucket, "once", io.BytesIO(data), once=True) for data in (b"first", b"second")
+        ]
         assert (made, storage.read(bucket / "once")) == ([True, False], b"first")
 
 
@@ -201,7 +219,7 @@ def test_the_loser_of_an_s3_race_asks_again(overlap):
         return status, f"<Error><Code>{code}</Code></Error>".encode()
 
     with stores.answering(answer) as port, stores.s3_at(port):
-        assert connect("s3").upload("models", "a", b"mine", once=True) is False
+        assert connect("s3").upload("models", "a", io.BytesIO(b"mine"), once=True) is False
     assert not answers
 
 

@@ -6,6 +6,7 @@ assert storage.read(out / "notes.txt") == b"Made once."
 """
 
 import hashlib
+import io
 import os
 import re
 import secrets
@@ -44,22 +45,27 @@ def locate(where: PathLike, start: Location | None = None) -> Location:
     return path if start is None or path.is_absolute() else start / path.as_posix()
 
 
-def _opened(path: Location) -> AbstractContextManager[BinaryIO]:
+def opened(path: Location) -> AbstractContextManager[BinaryIO]:
     return path.downloaded() if isinstance(path, ObjectPath) else disk.opened(path)
 
 
 def read(path: Location) -> bytes:
     """The bytes that are there now. Nothing is cached."""
-    with _opened(path) as file:
+    with opened(path) as file:
         return file.read()
 
 
-def file_sha256(path: Location) -> str:
+def _sha256(file: BinaryIO) -> str:
     digest = hashlib.sha256()
-    with _opened(path) as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
+    file.seek(0)
+    while block := file.read(1 << 20):
+        digest.update(block)
     return digest.hexdigest()
+
+
+def file_sha256(path: Location) -> str:
+    with opened(path) as file:
+        return _sha256(file)
 
 
 def create(path: Location, data: bytes, *, private: bool = False) -> None:
@@ -67,8 +73,14 @@ def create(path: Location, data: bytes, *, private: bool = False) -> None:
 
     `private` sets a local file's mode. Who can read an object is up to its bucket.
     """
-    created = path.create(data) if isinstance(path, ObjectPath) else disk.create(_on_disk(path), data, private)
-    if not created and read(path) != data:
+    create_from(path, io.BytesIO(data), private=private)
+
+
+def create_from(path: Location, file: BinaryIO, *, private: bool = False) -> None:
+    """`create`, with all that an open file holds, a block at a time."""
+    file.seek(0)
+    created = path.create(file) if isinstance(path, ObjectPath) else disk.create(_on_disk(path), file, private)
+    if not created and file_sha256(path) != _sha256(file):
         raise AlreadyExistsError(
             f"{path}: already exists, and privreg never overwrites", "Choose another place, or move it."
         )
@@ -77,9 +89,9 @@ def create(path: Location, data: bytes, *, private: bool = False) -> None:
 def replace(path: Location, data: bytes) -> None:
     """Swap in a new version of a file that is derived from others."""
     if isinstance(path, ObjectPath):
-        path.replace(data)
+        path.replace(io.BytesIO(data))
     else:
-        disk.replace(_on_disk(path), data)
+        disk.replace(_on_disk(path), io.BytesIO(data))
 
 
 def discard(path: Location) -> None:
@@ -95,9 +107,15 @@ def make_folder(path: Location) -> None:
     discard(probe)
 
 
+def copy(source: Location, target: Location, *, private: bool = False) -> None:
+    """Create `target` with the bytes of `source`, as `create` does, without holding them in memory."""
+    with opened(source) as file:
+        create_from(target, file, private=private)
+
+
 def copy_into(folder: Location, files: Iterable[Location]) -> list[Location]:
     """Create a copy of each file in `folder`. Score files say who was trained on, so they stay private."""
     copies = {folder / file.name: file for file in sorted(files, key=str)}
-    for copy, file in copies.items():
-        create(copy, read(file), private=copy.suffix == ".csv")
+    for target, source in copies.items():
+        copy(source, target, private=target.suffix == ".csv")
     return list(copies)

@@ -1,6 +1,7 @@
 """Local files. A new one is written in full under another name, and then linked or renamed into place."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,7 +25,7 @@ def opened(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def _staged(path: Path, data: bytes, private: bool) -> Iterator[Path]:
+def _staged(path: Path, data: BinaryIO, private: bool) -> Iterator[Path]:
     """A complete, flushed copy of `data` on the same file system as `path`."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -32,7 +33,7 @@ def _staged(path: Path, data: bytes, private: bool) -> Iterator[Path]:
             staged = Path(folder, "data")
             staged.touch(mode=0o600 if private else 0o666)
             with staged.open("wb") as file:
-                file.write(data)
+                shutil.copyfileobj(data, file, 1 << 20)
                 file.flush()
                 os.fsync(file.fileno())
             yield staged
@@ -40,7 +41,7 @@ def _staged(path: Path, data: bytes, private: bool) -> Iterator[Path]:
         raise InputError(f"{path}: cannot be written ({error.strerror})") from error
 
 
-def create(path: Path, data: bytes, private: bool) -> bool:
+def create(path: Path, data: BinaryIO, private: bool) -> bool:
     """False if something is there already."""
     with _staged(path, data, private) as staged:
         try:
@@ -50,6 +51,6 @@ def create(path: Path, data: bytes, private: bool) -> bool:
     return True
 
 
-def replace(path: Path, data: bytes) -> None:
+def replace(path: Path, data: BinaryIO) -> None:
     with _staged(path, data, private=False) as staged:
         staged.replace(path)

@@ -1,5 +1,6 @@
 """Google Cloud Storage, through Google's client, which finds the endpoint and credentials in its usual places."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
@@ -14,6 +15,8 @@ from requests import RequestException
 from privreg.storage.store import CONNECT_SECONDS, READ_SECONDS, StoreFailure, denied, no_bucket
 
 RETRY_SECONDS = 15
+_UPLOAD_BYTES = 1 << 24
+"""How much of a large upload the client holds in memory."""
 _CREDENTIALS = "Run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS."
 _ENDPOINT = "Check the network, and STORAGE_EMULATOR_HOST if it is set."
 
@@ -59,11 +62,12 @@ class Client:
             return True
         return False
 
-    def upload(self, bucket: str, key: str, data: bytes, *, once: bool) -> bool:
-        blob, generation = self.gcs.bucket(bucket).blob(key), 0 if once else None
+    def upload(self, bucket: str, key: str, data: BinaryIO, *, once: bool) -> bool:
+        blob, generation = self.gcs.bucket(bucket).blob(key, chunk_size=_UPLOAD_BYTES), 0 if once else None
+        size = data.seek(0, os.SEEK_END)
         with _explained(bucket):
             try:
-                blob.upload_from_string(data, "application/octet-stream", if_generation_match=generation, **self.limits)
+                blob.upload_from_file(data, rewind=True, size=size, if_generation_match=generation, **self.limits)
             except exceptions.PreconditionFailed:
                 if not once:
                     raise

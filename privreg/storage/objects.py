@@ -144,16 +144,16 @@ class ObjectPath:
             spool.seek(0)
             yield spool
 
-    def _upload(self, data: bytes, *, once: bool) -> bool:
+    def _upload(self, data: BinaryIO, *, once: bool) -> bool:
         if not self.key:
             raise InputError(f"{self}: is a bucket, not a file")
         with self._store("written") as store:
             return store.upload(self.bucket, self.key, data, once=once)
 
-    def create(self, data: bytes) -> bool:
+    def create(self, data: BinaryIO) -> bool:
         """False if something is there already."""
         # The precondition settles races. Looking first protects what is in a store that ignores it.
         return not self.is_file() and self._upload(data, once=True)
 
-    def replace(self, data: bytes) -> None:
+    def replace(self, data: BinaryIO) -> None:
         self._upload(data, once=False)

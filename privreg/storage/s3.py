@@ -69,7 +69,7 @@ class Client:
             return True
         return False
 
-    def upload(self, bucket: str, key: str, data: bytes, *, once: bool) -> bool:
+    def upload(self, bucket: str, key: str, data: BinaryIO, *, once: bool) -> bool:
         with _explained(bucket, expect="PreconditionFailed" if once else None):
             self.s3.put_object(Bucket=bucket, Key=key, Body=data, **({"IfNoneMatch": "*"} if once else {}))
             return True

@@ -35,8 +35,8 @@ class Store(Protocol):
     def download(self, bucket: str, key: str, into: BinaryIO) -> bool:
         """False if there is no such object."""
 
-    def upload(self, bucket: str, key: str, data: bytes, *, once: bool) -> bool:
-        """False if `once`, and the store's precondition found an object there."""
+    def upload(self, bucket: str, key: str, data: BinaryIO, *, once: bool) -> bool:
+        """`data` is at its start. False if `once`, and the store's precondition found an object there."""
 
     def children(self, bucket: str, prefix: str) -> list[str]:
         """The keys directly under `prefix`, and the prefixes, which end in a slash."""
