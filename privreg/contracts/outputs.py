@@ -21,3 +21,15 @@ class OutputPolicy(Document):
         shaped = (self.temperature, self.top_k, self.bands) != (1.0, None, None)
         require((not (self.label_only and shaped), "label_only cannot go with temperature, top_k or bands"))
         return self
+
+    def __str__(self) -> str:
+        parts = [
+            self.label_only and "label only",
+            self.temperature != 1 and f"temperature {self.temperature:g}",
+            self.top_k and f"top {self.top_k}",
+            self.bands and f"{self.bands} bands",
+        ]
+        return ", ".join(part for part in parts if isinstance(part, str)) or "full outputs"
+
+
+FULL_OUTPUTS = OutputPolicy()
