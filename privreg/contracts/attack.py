@@ -4,20 +4,43 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from privreg.contracts.document import Count, Digest, Document, Rate, Text, canonical, require, sha256
+from privreg.contracts.document import Count, Digest, Document, Rate, Text, added, canonical, require, sha256
 
+Task = Literal["classification", "multilabel", "regression", "language_model"]
+InputKind = Literal["table", "array", "tokens", "text"]
 OutputSignal = Literal["confidence", "correctness", "entropy", "loss", "margin", "modified_entropy"]
-ReferenceSignal = Literal["lira_offline", "lira_online", "lira_per_record", "rmia_offline", "rmia_online"]
-Signal = Literal[OutputSignal, ReferenceSignal, "label_only", "quantile", "vocabulary"]
+TokenSignal = Literal["min_k", "min_k_plus", "pretrained_ratio", "zlib_ratio"]
+ReferenceSignal = Literal[
+    "lira_offline", "lira_online", "lira_per_output", "lira_per_record", "rmia_offline", "rmia_online"
+]
+Signal = Literal[OutputSignal, TokenSignal, ReferenceSignal, "label_only", "quantile", "residual", "vocabulary"]
 CanaryKind = Literal["mislabelled", "outlier"]
 
-SIGNALS: tuple[Signal, ...] = get_args(Signal)
 OUTPUT_SIGNALS: tuple[Signal, ...] = get_args(OutputSignal)
 REFERENCE_SIGNALS: tuple[Signal, ...] = get_args(ReferenceSignal)
 POPULATION_SIGNALS: tuple[Signal, ...] = ("quantile", "rmia_offline", "rmia_online")
+PLAIN_SIGNALS: dict[Task, tuple[Signal, ...]] = {
+    "classification": OUTPUT_SIGNALS,
+    "multilabel": OUTPUT_SIGNALS,
+    "regression": ("loss", "margin", "residual"),
+    "language_model": ("confidence", "correctness", "entropy", "loss", "margin", *get_args(TokenSignal)),
+}
+"""What needs no more than the model's answers. Every plan has them."""
+TOKEN_STATISTICS: tuple[Signal, ...] = ("loss", "confidence", "entropy", "correctness", "min_k", "min_k_plus")
+"""What is kept of a language model's answers on one text, in this order."""
 
 MINIMUM_REFERENCES = 8
 MAXIMUM_REFERENCES = 1024
+
+
+def usable_signals(task: Task, kind: InputKind) -> list[Signal]:
+    """Every signal that means something for this task and these inputs."""
+    can: dict[Signal, bool] = dict.fromkeys([*PLAIN_SIGNALS[task], *REFERENCE_SIGNALS], True)
+    can["vocabulary"] = kind == "table"
+    can["quantile"] = kind != "tokens"
+    can["label_only"] = task == "classification" and kind in ("table", "array")
+    can["lira_per_output"] = can["label_only"] or task in ("multilabel", "regression")
+    return [signal for signal, usable in can.items() if usable]
 
 
 def check_references(references: int, signals: list[Signal]) -> None:
@@ -39,13 +62,15 @@ class AttackPlan(Document):
     slices: list[Text]
     canaries: Count
     canary_kind: CanaryKind
+    task: Task = added("classification")
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
+        plain = PLAIN_SIGNALS[self.task]
         require(
             (self.signals == sorted(set(self.signals)), "signals must be sorted and distinct"),
             (self.slices == sorted(set(self.slices)), "slices must be sorted and distinct"),
-            (set(OUTPUT_SIGNALS) <= set(self.signals), f"signals must include {', '.join(OUTPUT_SIGNALS)}"),
+            (set(plain) <= set(self.signals), f"signals must include {', '.join(plain)}"),
         )
         check_references(self.references, self.signals)
         return self

@@ -5,18 +5,28 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from privreg.contracts.document import Count, Document, Side, Text, parse, require
+from privreg.contracts.document import Count, Document, Side, Text, added, parse, require
+from privreg.contracts.outputs import OutputPolicy
 from privreg.contracts.policy import Policy, PolicyV1
 from privreg.contracts.replay import seed_policy_sha256
 
-Mechanism = Literal["mixup", "input_noise", "label_smoothing"]
+ControlMechanism = Literal["mixup", "input_noise", "label_smoothing"]
+Mechanism = Literal["none", ControlMechanism, "dropout", "weight_decay", "early_stopping"]
 RequiredArtifact = Literal["task_utility_report", "membership_inference_report", "training_config_digest"]
 REQUIRED_ARTIFACTS: list[RequiredArtifact] = list(get_args(RequiredArtifact))
 PARAMETER_OF = {
     "mixup": "mixup_alpha",
     "input_noise": "input_noise_stddev",
     "label_smoothing": "label_smoothing",
+    "dropout": "dropout",
+    "weight_decay": "weight_decay",
+    "early_stopping": "early_stopping_patience",
 }
+
+
+def parameters_for(mechanism: str, strength: float) -> dict[str, float]:
+    chosen = {PARAMETER_OF[mechanism]: strength} if mechanism in PARAMETER_OF else {}
+    return dict.fromkeys(Parameters.model_fields, 0.0) | chosen
 
 
 class Parameters(Document):
@@ -24,9 +34,11 @@ class Parameters(Document):
     input_noise_stddev: Annotated[float, Field(ge=0)]
     label_smoothing: Annotated[float, Field(ge=0, lt=1)]
 
-    @classmethod
-    def only(cls, mechanism: str, strength: float) -> Self:
-        return cls(**{name: strength if key == mechanism else 0.0 for key, name in PARAMETER_OF.items()})
+
+class FurtherParameters(Parameters):
+    dropout: Annotated[float, Field(ge=0, lt=1)] = added(0.0)
+    weight_decay: Annotated[float, Field(ge=0)] = added(0.0)
+    early_stopping_patience: Annotated[float, Field(ge=0, multiple_of=1)] = added(0.0)
 
 
 class Profile(Document):
@@ -42,6 +54,11 @@ class Profile(Document):
     @property
     def strength(self) -> float:
         return max(self.parameters.model_dump().values())
+
+    @property
+    def outputs(self) -> OutputPolicy | None:
+        """The exposure that is attacked and may be served. None is full outputs."""
+        return getattr(self, "output_policy", None)
 
     @model_validator(mode="after")
     def _one_mechanism(self) -> Self:
@@ -63,14 +80,16 @@ class Profile(Document):
 
 class AidefendProfile(Profile):
     schema_version: Literal["aidefend.training-privacy-regularization.v1"]
-    mechanism: Mechanism
+    mechanism: ControlMechanism
 
 
 class PrivregProfile(Profile):
-    """Can also say "no mechanism", which is what a baseline trains with."""
+    """Adds further mechanisms, an output policy, and "no mechanism", which is what a baseline trains with."""
 
     schema_version: Literal["privreg.profile.v1"]
-    mechanism: Literal["none", Mechanism]
+    mechanism: Mechanism
+    parameters: FurtherParameters
+    output_policy: OutputPolicy | None = added()
 
 
 def parse_profile(data: bytes, name: str) -> Profile:
@@ -82,7 +101,7 @@ def profile_problems(policy: Policy, profiles: dict[Side, tuple[Profile, str]]) 
     for side, (profile, digest) in profiles.items():
         if digest != getattr(policy, f"{side}_profile_sha256"):
             yield f"{side}_profile.json: is not the profile that the policy binds"
-        if (profile.mechanism == "none") != (side == "baseline"):
-            yield f"{side}_profile.json: the baseline, and only the baseline, must have mechanism none"
+        if (profile.mechanism == "none" and not profile.outputs) != (side == "baseline"):
+            yield f"{side}_profile.json: the baseline, and only the baseline, must have mechanism none and full outputs"
         if isinstance(policy, PolicyV1) and seed_policy_sha256(profile.seed) != policy.seed_policy_sha256:
             yield f"{side}_profile.json: seed is not the one that the policy binds"

@@ -1,13 +1,28 @@
 """How a model is trained, and the record that is stored with it."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from privreg.contracts.document import Count, Digest, Document, Text, added, canonical, require, sha256
+from privreg.contracts.document import Count, Digest, Document, Text, added, canonical, pattern, require, sha256
+from privreg.contracts.outputs import OutputPolicy
 
+_FUNCTION = r"[A-Za-z_][\w.]*:[A-Za-z_]\w*"
+
+
+def own_or(*built_in: str) -> Any:
+    """A constraint on text: one of `built_in`, or a team's own function."""
+    choices = [*built_in, "package.module:function"]
+    return pattern(f"^({'|'.join([*built_in, _FUNCTION])})$", f"must be {' or '.join(choices)}")
+
+
+Function = Annotated[str, own_or()]
+Network = Annotated[str, own_or("mlp")]
+Optimizer = Annotated[str, own_or("adam")]
+Schedule = Annotated[str, own_or("cosine", "constant")]
+Precision = Literal["fp32", "bf16", "fp16"]
+Processes = Annotated[int, Field(ge=1, le=16)]
 Scaling = Literal["standard", "minmax", "none"]
-Schedule = Literal["cosine", "constant"]
 ClassWeights = Literal["balanced", "none"]
 Positive = Annotated[int, Field(ge=1)]
 Widths = Annotated[list[Annotated[int, Field(ge=1, le=16_384)]], Field(max_length=16)]
@@ -17,15 +32,27 @@ LearningRate = Annotated[float, Field(gt=0)]
 class Recipe(Document):
     """Everything about training that the baseline, the candidate and their references share."""
 
-    model: Literal["mlp"]
+    model: Network
     hidden: Widths
-    optimizer: Literal["adam"]
+    optimizer: Optimizer
     learning_rate: LearningRate
     schedule: Schedule
     class_weights: ClassWeights
     epochs: Positive
     batch_size: Positive
     scaling: Scaling
+    augment: Function | None = added()
+    tokenizer: Function | None = added()
+    loop: Function | None = added()
+    precision: Precision = added("fp32")
+    processes: Processes = added(1)
+    code_sha256: Digest | None = added()
+    """The digest of the archive that holds a team's own functions."""
+
+    def steps_an_epoch(self, rows: int) -> int:
+        """A last batch that would leave a process with one row, which BatchNorm refuses, joins the one before."""
+        whole, left = divmod(rows, self.batch_size)
+        return max(1, whole + (left >= 2 * self.processes))
 
     def binding(self, source_sha256: str) -> str:
         """The policy's `training_code_sha256`: this recipe, and the code that follows it."""
@@ -41,6 +68,7 @@ class TrainingConfig(Document):
     mechanism: Text
     strength: Annotated[float, Field(ge=0)]
     seed: Count
+    outputs: OutputPolicy | None = added()
 
 
 def run_id(config: TrainingConfig, data_split_sha256: str, source_sha256: str) -> str:
@@ -54,6 +82,8 @@ class Epoch(Document):
     epoch: Positive
     train_loss: float
     validation_loss: float
+    standard_error: float = added(0.0)
+    """Of the gap between the two."""
 
 
 class ReplayRecord(Document):

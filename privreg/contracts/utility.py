@@ -4,11 +4,18 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
+from privreg.contracts.attack import Task
 from privreg.contracts.document import Count, Digest, Document, Text, load_object, require, schema_name, validate
 from privreg.contracts.policy import Confidence, PairBindings, Policy, PolicyV1
 from privreg.errors import InsufficientDataError
 
-Metric = Literal["accuracy", "balanced_accuracy"]
+METRICS: dict[Task, tuple[str, ...]] = {
+    "classification": ("balanced_accuracy", "accuracy", "f1", "auc"),
+    "multilabel": ("f1", "accuracy", "balanced_accuracy", "auc"),
+    "regression": ("r2",),
+    "language_model": ("token_accuracy", "inverse_perplexity"),
+}
+"""Each is between 0 and 1, and higher is better. The first is the default."""
 
 
 class Interval(Document):

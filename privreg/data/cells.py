@@ -5,14 +5,17 @@ import io
 import itertools
 import unicodedata
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
+from pyarrow import json as arrow_json
 from pyarrow import parquet
 
 from privreg import storage
@@ -21,6 +24,14 @@ from privreg.typed_files import decode
 
 SEPARATORS = ",;\t|"
 _TITLE_ROWS = 50
+
+TRAIN, TEST, VALIDATION = range(3)
+SIDE_OF = {
+    **dict.fromkeys(["train", "training", "member"], TRAIN),
+    **dict.fromkeys(["test", "testing", "holdout", "non-member", "non_member", "nonmember"], TEST),
+    **dict.fromkeys(["val", "valid", "validation", "dev"], VALIDATION),
+}
+"""What people call the sides of a split that they already have."""
 
 
 def tidy(text: str) -> str:
@@ -62,7 +73,7 @@ def no_such_column(file: str, wanted: str, names: list[str]) -> str:
     return f"{file}: has no column {wanted}" + "".join(f"; did you mean {name}?" for name in nearest)
 
 
-def _find_header(text: str, label: str, file: str) -> tuple[str, list[str], int, int]:
+def _find_header(text: str, label: str, file: str, narrowest: int) -> tuple[str, list[str], int, int]:
     """The first row that names the label: its separator, cells, row number and the offset after it."""
     lines = list(itertools.islice(io.StringIO(text), _TITLE_ROWS))
     readings = []
@@ -74,7 +85,7 @@ def _find_header(text: str, label: str, file: str) -> tuple[str, list[str], int,
     # A title may mention the label too, but a header is wider.
     readings.sort(reverse=True)
     for width, number, separator, cells, end in readings:
-        if width > 1 and fold(label) in map(fold, cells):
+        if width >= narrowest and fold(label) in map(fold, cells):
             return separator, cells, -number, end
     raise InputError(
         no_such_column(file, label, readings[0][3] if readings else []),
@@ -83,9 +94,9 @@ def _find_header(text: str, label: str, file: str) -> tuple[str, list[str], int,
     )
 
 
-def _read_csv(data: bytes, label: str, file: str) -> tuple[list[str], pa.Table, NDArray[np.int64], str]:
+def _read_csv(data: bytes, label: str, file: str, narrowest: int) -> tuple[list[str], pa.Table, NDArray[np.int64], str]:
     text = decode(data, file).replace("\r\n", "\n").replace("\r", "\n")
-    separator, names, header_row, end = _find_header(text, label, file)
+    separator, names, header_row, end = _find_header(text, label, file, narrowest)
     blank: list[int] = []
     ragged: list[int] = []
 
@@ -110,7 +121,7 @@ def _read_csv(data: bytes, label: str, file: str) -> tuple[list[str], pa.Table, 
     return names, table, np.setdiff1d(np.arange(len(table) + len(blank)) + header_row + 1, blank), separator
 
 
-def _column(name: str, cells: pa.ChunkedArray, file: str) -> Column:
+def _column(name: str, cells: pa.ChunkedArray, file: str, verbatim: str | None) -> Column:
     kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
     if pa.types.is_nested(kind) or pa.types.is_binary(kind):
         raise InputError(f"{file}: column {name}: holds {kind}, not numbers or text", "Remove or flatten it.")
@@ -119,9 +130,19 @@ def _column(name: str, cells: pa.ChunkedArray, file: str) -> Column:
     is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
     if is_number:
         values = ["" if value == "nan" else value for value in values]
-    return Column(
-        tidy(name), values if is_number else [tidy(v) for v in values], np.asarray(encoded.indices), is_number
-    )
+    elif verbatim is None or fold(name) != fold(verbatim):
+        values = [tidy(value) for value in values]
+    return Column(tidy(name), values, np.asarray(encoded.indices), is_number)
+
+
+def cells_of(name: str, arrays: Mapping[str, Any], rows: int, verbatim: str | None = None) -> Cells:
+    """Arrays as columns. The columns of a matrix `y` are `y[0]`, `y[1]` and so on."""
+    flat: dict[str, Any] = {}
+    for key, values in arrays.items():
+        table = np.asarray(values).reshape(rows, -1).T
+        flat |= {f"{key}[{at}]" if len(table) > 1 else key: cells for at, cells in enumerate(table)}
+    columns = [_column(key, pa.chunked_array([cells]), name, verbatim) for key, cells in flat.items()]
+    return Cells(name, {fold(column.name): column for column in columns}, np.arange(1, rows + 1), None)
 
 
 def _keep_rows(column: Column, keep: NDArray[np.bool_]) -> Column:
@@ -131,8 +152,11 @@ def _keep_rows(column: Column, keep: NDArray[np.bool_]) -> Column:
     return Column(column.name, values, (np.cumsum(used, dtype=np.int32) - 1)[index], column.stored_as_number)
 
 
-def read_cells(path: storage.Location, label: str) -> Cells:
-    """Read a table, less title rows, empty rows, repeated headers and columns with no name and no cells."""
+def read_cells(path: storage.Location, label: str, verbatim: str | None = None) -> Cells:
+    """Read a table, less title rows, empty rows, repeated headers and columns with no name and no cells.
+
+    `label` finds the header. The `verbatim` column keeps its spacing, and may be the only one.
+    """
     file, data = str(path), storage.read(path)
     if data.startswith(b"PK\x03\x04"):
         raise InputError(f"{file}: is a workbook or an archive", "Save the table as CSV or Parquet.")
@@ -142,13 +166,16 @@ def read_cells(path: storage.Location, label: str) -> Cells:
             index_columns = (table.schema.pandas_metadata or {}).get("index_columns", [])
             table = table.drop_columns([c for c in index_columns if str(c).startswith("__index_level_")])
             names, row_numbers = table.column_names, np.arange(1, len(table) + 1)
+        elif path.suffix.lower() == ".jsonl":
+            table, separator = arrow_json.read_json(pa.BufferReader(decode(data, file).encode())), None
+            names, row_numbers = table.column_names, np.arange(1, len(table) + 1)
         else:
             if path.suffix.lower() == ".gz":
                 data = pa.input_stream(pa.py_buffer(data), compression="gzip").read()
-            names, table, row_numbers, separator = _read_csv(data, label, file)
+            names, table, row_numbers, separator = _read_csv(data, label, file, 1 if label == verbatim else 2)
     except (pa.ArrowException, OSError, csv.Error):
-        raise InputError(f"{file}: is not a readable CSV or Parquet table") from None
-    columns = [_column(name, cells, file) for name, cells in zip(names, table.columns, strict=True)]
+        raise InputError(f"{file}: is not a readable CSV, JSON Lines or Parquet table") from None
+    columns = [_column(name, cells, file, verbatim) for name, cells in zip(names, table.columns, strict=True)]
     keep = np.zeros(len(table), dtype=bool)
     is_header = np.full(len(table), separator is not None)
     for column in columns:

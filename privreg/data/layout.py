@@ -3,7 +3,7 @@
 import re
 
 from privreg.contracts.job import TableLayout
-from privreg.data.cells import Cells, Column, fold
+from privreg.data.cells import SIDE_OF, Cells, Column, fold
 from privreg.data.corpus import check_columns
 from privreg.data.numbers import looks_numeric
 
@@ -22,8 +22,27 @@ def _counts_rows(column: Column) -> bool:
     return max(numbers) - min(numbers) + 1 == len(numbers)
 
 
-def propose_layout(cells: Cells, given: TableLayout) -> TableLayout:
+def _with_conventions(cells: Cells, given: TableLayout, has_inputs: bool) -> TableLayout:
+    """Name the columns that go by a usual name. A column of sides must never be taken for a feature."""
+    taken = [fold(name) for name in (*given.labels, *given.ignore, *given.categorical)]
+    found: dict[str, str | None] = {}
+    names = {key.partition("[")[0] for key in cells.columns} - {*taken}
+    if not given.label and given.task != "language_model" and has_inputs:
+        found["label"] = next((name for name in ("y", "label", "labels") if name in names), None)
+    for key, column in cells.columns.items():
+        sides = {SIDE_OF.get(fold(value)) for value in column.values}
+        if not given.split and key in names and (key == "is_member" or (None not in sides and len(sides) > 1)):
+            found["split"] = column.name
+    if has_inputs and not given.id and "file_name" in names:
+        found["id"] = "file_name"
+    if has_inputs and not given.person and "person" in names:
+        found["person"] = "person"
+    return given.model_copy(update=found)
+
+
+def propose_layout(cells: Cells, given: TableLayout, *, has_inputs: bool = False) -> TableLayout:
     """Complete `given`. An identifier is never a feature: it would make one person's rows look distinct."""
+    given = _with_conventions(cells, given, has_inputs)
     taken, rows = check_columns(cells, given, []), len(cells.row_numbers)
     id_name, person, categorical, ignore = given.id, given.person, [*given.categorical], [*given.ignore]
     for name, column in cells.columns.items():
@@ -38,6 +57,6 @@ def propose_layout(cells: Cells, given: TableLayout) -> TableLayout:
             person = column.name
         elif names_rows or names_people:
             ignore.append(column.name)
-        elif not looks_numeric(column):
+        elif not has_inputs and not looks_numeric(column):
             (ignore if distinct > rows / 2 else categorical).append(column.name)
     return given.model_copy(update={"id": id_name, "person": person, "categorical": categorical, "ignore": ignore})

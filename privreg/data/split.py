@@ -8,6 +8,8 @@ import hashlib
 import math
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +20,7 @@ from scipy.sparse.csgraph import connected_components
 from privreg.contracts.attack import CanaryKind
 from privreg.contracts.document import sha256
 from privreg.contracts.job import Holdout
+from privreg.data.cells import TEST, TRAIN, VALIDATION
 from privreg.data.corpus import Codes, Corpus
 from privreg.errors import InputError
 
@@ -32,6 +35,9 @@ class Role(IntEnum):
     CANARY_OUT = 4
     UTILITY = 5
     POPULATION = 6
+    VALIDATION = 7
+    UNUSED = 8
+    """Held out by the team, and not needed, or of the same record as a training row."""
 
 
 TRAINED = (Role.MEMBER, Role.AUDITED_MEMBER, Role.CANARY_IN)
@@ -41,9 +47,8 @@ AUDITED = (Role.AUDITED_MEMBER, Role.NON_MEMBER, *CANARIES)
 
 def records(corpus: Corpus) -> Codes:
     """Number the records, and give each row its record's number."""
-    features = np.hstack([np.nan_to_num(corpus.numbers, nan=np.inf), corpus.category_codes])
     first_seen: dict[bytes, int] = {}
-    twin = [first_seen.setdefault(row.tobytes(), index) for index, row in enumerate(features)]
+    twin = [first_seen.setdefault(row.tobytes(), index) for index, row in enumerate(corpus.identities())]
     rows, named = np.arange(len(corpus)), np.flatnonzero(corpus.people >= 0)
     links = (np.r_[rows, named], np.r_[twin, len(corpus) + corpus.people[named]])
     graph = coo_array((np.ones(len(links[0])), links), shape=(2 * len(corpus),) * 2)
@@ -80,9 +85,9 @@ class Split:
         return safetensors.save(arrays | {name: np.frombuffer(blob, np.uint8) for name, blob in blobs.items()})
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Split":
+    def from_bytes(cls, data: bytes, inputs_file: Path = Path()) -> "Split":
         parts = safetensors.load(data)
-        corpus, secret = Corpus.from_bytes(parts["corpus"].tobytes()), parts["secret"].tobytes()
+        corpus, secret = Corpus.from_bytes(parts["corpus"].tobytes(), inputs_file), parts["secret"].tobytes()
         return cls(corpus, parts["record"], parts["role"], parts["stands_for_record"], secret)
 
 
@@ -97,6 +102,12 @@ def _shuffled(secret: bytes, purpose: str, *shape: int) -> Rows:
 
 
 def _plant(corpus: Corpus, rows: Rows, kind: CanaryKind, secret: bytes) -> Corpus:
+    if corpus.task == "language_model" or (kind == "outlier" and corpus.inputs):
+        raise InputError("attack.canaries: outliers need a table, and mislabelled records need a label")
+    if kind == "mislabelled" and corpus.values is not None:
+        values = corpus.values.copy()
+        values[rows] = values[rows[_shuffled(secret, "values", len(rows))]]
+        return replace(corpus, values=values)
     if kind == "mislabelled":
         labels, classes = corpus.labels.copy(), len(corpus.classes)
         labels[rows] = (labels[rows] + 1 + _draws(secret, "labels", len(rows)) % (classes - 1)) % classes
@@ -120,9 +131,29 @@ def _bulky(corpus: Corpus, record: Codes) -> NDArray[np.bool_]:
     return bulky
 
 
+def _deal(records: Rows, roles: NDArray[Any], role: NDArray[np.uint8], what: str, purposes: str) -> None:
+    if len(roles) > len(records):
+        raise InputError(
+            f"{what} has {len(records):,} distinct records, and the audit asks for {len(roles):,} ({purposes})",
+            "Lower the numbers under holdout, or add rows.",
+        )
+    role[records[: len(roles)]] = roles
+
+
+def records_by_side(corpus: Corpus, record: Codes) -> dict[int, NDArray[np.bool_]]:
+    """Which records lie wholly on each side of the team's own split."""
+    sizes = np.bincount(record)
+    return {side: np.bincount(record, corpus.sides == side) == sizes for side in (TRAIN, TEST, VALIDATION)}
+
+
 def make_split(corpus: Corpus, holdout: Holdout, canaries: int = 0, kind: CanaryKind = "mislabelled") -> Split:
-    """Deal the roles. As many members are audited as there are non-members, and all that is left trains."""
-    content = (corpus.numbers, corpus.category_codes, corpus.labels)
+    """Deal the roles. As many members are audited as there are non-members, and all that is left trains.
+
+    A split that the team already has is kept: members come from its training side, and the others from its test side.
+    """
+    content: list[NDArray[Any]] = [corpus.numbers, corpus.category_codes, corpus.labels]
+    content += [] if corpus.values is None else [corpus.values]
+    content += [corpus.inputs.fingerprints] if corpus.inputs else []
     secret = hashlib.sha256(b"".join([b"privreg split", *(part.tobytes() for part in content)])).digest()
     record = records(corpus)
     shuffled = _shuffled(secret, "rows", len(corpus))
@@ -130,21 +161,27 @@ def make_split(corpus: Corpus, holdout: Holdout, canaries: int = 0, kind: Canary
     order = _shuffled(secret, "records", len(representative))
     # A row that fills much of the table is nobody's own. Holding it out would only starve training.
     order = order[np.argsort(_bulky(corpus, record)[order], kind="stable")]
-    needed = 2 * holdout.non_members + holdout.utility + holdout.population + canaries
-    if needed > len(order):
-        raise InputError(
-            f"the table has {len(order):,} distinct records, and the audit asks for {needed:,} "
-            "(non-members, as many members, utility, population and canaries)",
-            "Lower the numbers under holdout, or add rows.",
-        )
     role = np.full(len(order), Role.MEMBER, dtype=np.uint8)
-    role[order[:needed]] = np.r_[
-        np.tile([Role.NON_MEMBER, Role.AUDITED_MEMBER], holdout.non_members),
-        np.full(holdout.utility, Role.UTILITY),
-        np.full(holdout.population, Role.POPULATION),
-        np.take(CANARIES, _draws(secret, "coins", canaries) % 2),
-    ]
+    held = np.repeat([Role.UTILITY, Role.POPULATION], [holdout.utility, holdout.population])
+    coins = np.take(CANARIES, _draws(secret, "coins", canaries) % 2)
+    validation = np.full(holdout.validation, Role.VALIDATION)
+    if corpus.sides is None:
+        roles = np.r_[np.tile([Role.NON_MEMBER, Role.AUDITED_MEMBER], holdout.non_members), held, coins, validation]
+        _deal(order, roles, role, "the data", "non-members, as many members, the other held-out rows and canaries")
+        row_role = role[record]
+    else:
+        wholly = records_by_side(corpus, record)
+        role[wholly[VALIDATION]] = Role.VALIDATION
+        inside = np.r_[np.full(holdout.non_members, Role.AUDITED_MEMBER), coins]
+        outside = np.r_[np.full(holdout.non_members, Role.NON_MEMBER), held, validation[wholly[VALIDATION].sum() :]]
+        _deal(order[wholly[TRAIN][order]], inside, role, "the training side", "audited members and canaries")
+        _deal(order[wholly[TEST][order]], outside, role, "the test side", "all of the held-out rows")
+        row_role = role[record]
+        row_role[(row_role == Role.MEMBER) & (corpus.sides != TRAIN)] = Role.UNUSED
+        # A record that is on both sides is stood for by one of its training rows.
+        shuffled = shuffled[np.argsort(row_role[shuffled] == Role.UNUSED, kind="stable")]
+        representative = shuffled[np.unique(record[shuffled], return_index=True)[1]]
     stands_for_record = np.zeros(len(corpus), dtype=bool)
     stands_for_record[representative] = True
-    split = Split(corpus, record, role[record], stands_for_record, secret)
+    split = Split(corpus, record, row_role, stands_for_record, secret)
     return replace(split, corpus=_plant(corpus, split.rows(*CANARIES), kind, secret)) if canaries else split
