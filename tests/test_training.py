@@ -18,10 +18,12 @@ from privreg.data.encoder import Encoder
 from privreg.data.split import AUDITED, CANARIES, TRAINED, Role, Split, make_split
 from privreg.errors import InputError, RunError
 from privreg.training.device import choose_device
-from privreg.training.loop import TARGET, initial_stack, train_model
-from privreg.training.mlp import Model
+from privreg.training.learning import served_losses
+from privreg.training.loop import TARGET
+from privreg.training.model import Model
 from privreg.training.references import reference_membership, train_references
-from privreg.training.streams import Stream, gaussian, stream
+from privreg.training.streams import Stream, gaussian, stream, torch_generator
+from privreg.training.trainer import Trainer
 
 CPU = torch.device("cpu")
 HOLDOUT = Holdout(non_members=100, utility=60, population=40)
@@ -36,7 +38,7 @@ RECIPE = Recipe(
     batch_size=64,
     scaling="standard",
 )
-MECHANISMS = ["mixup", "input_noise", "label_smoothing"]
+MECHANISMS = ["mixup", "input_noise", "label_smoothing", "dropout", "weight_decay"]
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))]
 
 
@@ -54,8 +56,12 @@ def split(tmp_path_factory):
     return make_split(corpus_of(tmp_path_factory.mktemp("split"), table_rows(600)), HOLDOUT)
 
 
+def train_model(split, training, device):
+    return Trainer(split, training, device).train()
+
+
 def weights(split, training, device=CPU):
-    return train_model(split, training, device).model.to_bytes()
+    return train_model(split, training, device).model
 
 
 def test_each_row_has_one_role_and_the_rest_train(split):
@@ -92,9 +98,9 @@ def test_canaries_are_altered_and_tossed_for(split, kind):
 def test_the_pair_differs_in_one_thing(split, mechanism, device):
     device = choose_device(device)
     baseline, candidate = (train_model(split, c, device) for c in (config(), config(mechanism, 0.3)))
-    assert weights(split, config(mechanism, 0.0), device) == baseline.model.to_bytes() != candidate.model.to_bytes()
+    assert weights(split, config(mechanism, 0.0), device) == baseline.model != candidate.model
     assert (baseline.initial_weights_sha256, baseline.steps) == (candidate.initial_weights_sha256, candidate.steps)
-    assert weights(split, config(mechanism, 0.3), device) == candidate.model.to_bytes()
+    assert weights(split, config(mechanism, 0.3), device) == candidate.model
 
 
 @pytest.mark.parametrize("scaling", ["standard", "minmax"])
@@ -111,9 +117,10 @@ def test_non_members_are_untouched(split, tmp_path, scaling):
 def test_training_matches_a_plain_pytorch_loop(split, mechanism):
     strength, members = 0.0 if mechanism == "none" else 0.3, split.rows(*TRAINED)
     encoder = Encoder.fit(split, "standard")
-    inputs, targets = (torch.from_numpy(part(split.corpus, members)) for part in (encoder.inputs, encoder.targets))
+    inputs = torch.from_numpy(encoder.inputs(split.corpus, members)["inputs"])
+    targets = torch.from_numpy(encoder.targets(split.corpus, members))
     network = nn.Sequential(nn.Linear(encoder.width, 8), nn.ReLU(), nn.Linear(8, 2))
-    network.load_state_dict(load(Model(initial_stack(encoder, config(), [TARGET], CPU), encoder).to_bytes()))
+    network.load_state_dict(load(Model(Trainer(split, config(), CPU).initial([TARGET]), encoder).to_bytes()))
     optimizer, step = torch.optim.Adam(network.parameters(), lr=0.01), 0
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, 3 * 7)
     class_weights = len(targets) / (2 * targets.bincount())
@@ -130,6 +137,12 @@ def test_training_matches_a_plain_pytorch_loop(split, mechanism):
                 loss = share * cross_entropy(logits, y) + (1 - share) * cross_entropy(logits, y[other])
             elif mechanism == "input_noise":
                 loss = cross_entropy(network(x + strength * gaussian(rng, x.shape, CPU)), y)
+            elif mechanism == "dropout":
+                kept = torch.rand(len(batch), 8, generator=torch_generator(rng, CPU)) >= strength
+                loss = cross_entropy(network[2](network[:2](x) * kept / (1 - strength)), y)
+            elif mechanism == "weight_decay":
+                penalty = network[0].weight.square().sum() + network[2].weight.square().sum()
+                loss = cross_entropy(network(x), y) + strength * penalty / 2
             else:
                 loss = cross_entropy(network(x), y, label_smoothing=strength)
             optimizer.zero_grad()
@@ -165,14 +178,41 @@ def test_each_record_is_in_exactly_half_of_the_references(records):
 
 @pytest.mark.parametrize("mechanism", MECHANISMS)
 def test_stacked_and_single_references_agree_and_never_see_their_out_records(split, mechanism):
-    encoder, membership = Encoder.fit(split, "standard"), reference_membership(200, 4, 1)
-    training = config(mechanism, 0.3)
-    (stack,) = train_references(split, encoder, training, membership, range(4), CPU)
+    membership, trainer = reference_membership(200, 4, 1), Trainer(split, config(mechanism, 0.3), CPU)
+
+    def state(network):
+        return {name: tensor.numpy() for name, tensor in network.state().items()}
+
+    stack = train_references(trainer, membership, range(4), state)
     numbers = split.corpus.numbers.copy()
     numbers[np.r_[split.one_row_each(*AUDITED)[~membership[2]], split.rows(Role.UTILITY, Role.POPULATION)]] = 1e6
     junk = dataclasses.replace(split, corpus=dataclasses.replace(split.corpus, numbers=numbers))
-    (single,) = train_references(junk, encoder, training, membership, [2], CPU)
-    torch.testing.assert_close([p[2] for p in stack.parameters()], [p[0] for p in single.parameters()])
+    vars(other := dataclasses.replace(trainer, split=junk))["encoder"] = trainer.encoder
+    single = train_references(other, membership, [2], state)
+    torch.testing.assert_close([each[2] for each in stack.values()], [each[0] for each in single.values()])
+
+
+def test_early_stopping_keeps_the_epoch_with_the_lowest_loss_on_rows_of_its_own(split):
+    split = make_split(split.corpus, HOLDOUT.model_copy(update={"validation": 80}))
+    recipe = {"hidden": [64], "schedule": "constant", "learning_rate": 0.02}
+    stopped = train_model(split, config("early_stopping", 3.0, epochs=40, **recipe), CPU)
+    best = stopped.learning[-1].epoch
+    assert best < 15
+    assert stopped.model == weights(split, config(epochs=best, **recipe))
+
+    def validation_loss(epochs):
+        trainer = Trainer(split, config(epochs=epochs, **recipe), CPU)
+        network = Model.from_bytes(trainer.train().model, CPU).network
+        return served_losses(network, trainer.feed(split.rows(Role.VALIDATION))).mean()
+
+    assert 1 + np.argmin([validation_loss(epochs) for epochs in range(1, best + 4)]) == best
+
+
+def test_the_train_validation_gap_grows_as_a_model_memorises(split):
+    curve = train_model(split, config(epochs=60, hidden=[64]), CPU).learning
+    assert (len(curve), curve[0].epoch, curve[-1].epoch) == (30, 1, 60)
+    first, last = (point.validation_loss - point.train_loss for point in (curve[0], curve[-1]))
+    assert last > first + 0.3
 
 
 def test_rare_categories_are_not_stored_in_the_model(tmp_path):

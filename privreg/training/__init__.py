@@ -1,1 +1,1 @@
-"""Training the built-in MLP with one mechanism, alone or as a stack of reference models."""
+"""Training a model with one mechanism, alone or as a stack of reference models."""

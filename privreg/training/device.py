@@ -20,3 +20,8 @@ def choose_device(wanted: str) -> torch.device:
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.use_deterministic_algorithms(True)
     return torch.device("cuda")
+
+
+def memory_budget(device: torch.device) -> int:
+    """The bytes that the resident data may take, and likewise a stack of models."""
+    return torch.cuda.get_device_properties(device).total_memory // 4 if device.type == "cuda" else 1 << 30

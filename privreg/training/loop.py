@@ -1,119 +1,142 @@
-"""The one training loop: for the baseline, the candidate and their reference models alike.
-
-trained = train_model(split, config, device)
-"""
+"""The one training loop: for the baseline, the candidate and their reference models alike."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import torch
-from torch.optim.adam import adam
+from torch import Tensor
 
-from privreg.contracts.document import sha256
-from privreg.contracts.replay import Recipe, TrainingConfig
-from privreg.data.encoder import Encoder
-from privreg.data.split import TRAINED, Rows, Split
+from privreg.contracts.replay import TrainingConfig
+from privreg.data.split import Rows
 from privreg.errors import RunError
-from privreg.training.mechanisms import MECHANISMS, Batch
-from privreg.training.mlp import Model, Stack
-from privreg.training.streams import Stream, stream
+from privreg.training import distributed
+from privreg.training.checkpoints import Saved, prefixed, under
+from privreg.training.feed import Feed
+from privreg.training.learning import Curve, EarlyStopping
+from privreg.training.mechanisms import MECHANISMS, Change
+from privreg.training.modules import Single
+from privreg.training.network import Network, Optimizer
+from privreg.training.objectives import Objective
+from privreg.training.streams import Stream, seed_globals, stream
 
 Advance = Callable[[float], None]
 
 TARGET = 0
 """The stream number of the baseline and the candidate. Reference models count up from 1."""
 
-# Decay matters to the gate too: at a constant rate the last few batches move utility by a point or more.
-_SCHEDULES: dict[str, Callable[[float], float]] = {
-    "cosine": lambda done: (1 + math.cos(math.pi * done)) / 2,
-    "constant": lambda done: 1.0,
-}
-
 
 def silent(fraction: float) -> None:
     """Reports no progress."""
 
 
-def fit(
-    stack: Stack,
-    data: Batch,
-    rows: dict[int, Rows],
-    epoch_size: int,
-    config: TrainingConfig,
-    advance: Advance = silent,
-) -> int:
-    """Train each model of `stack`, keyed by stream number in `rows`, on its own rows. Returns the steps taken.
+@dataclass
+class Lesson:
+    """Everything about training one network. Every epoch shows each model `epoch_size` of its own rows."""
 
-    Every epoch shows a model `epoch_size` rows, so that all models take the same number of steps.
-    """
-    recipe, loss_of = config.recipe, MECHANISMS[config.mechanism]
-    inputs, targets, class_weights = data
-    parameters = [parameter.requires_grad_() for parameter in stack.parameters()]
-    first_moments, second_moments = ([torch.zeros_like(p) for p in parameters] for _ in range(2))
-    counters = [torch.zeros((), device=inputs.device) for _ in parameters]
-    step, steps = 0, recipe.epochs * math.ceil(epoch_size / recipe.batch_size)
-    for epoch in range(recipe.epochs):
+    network: Network
+    feed: Feed
+    rows: dict[int, Rows]
+    """By stream number, each model's places in the feed."""
+    epoch_size: int
+    config: TrainingConfig
+    objective: Objective
+    curve: Curve | None = None
+    stopping: EarlyStopping | None = None
+    advance: Advance = silent
+    checkpoint: Saved = field(default_factory=Saved)
+
+    @property
+    def steps(self) -> int:
+        return self.config.recipe.epochs * self.config.recipe.steps_an_epoch(self.epoch_size)
+
+    def batches(self, epoch: int) -> tuple[Tensor, ...]:
+        """Each is (models, rows)."""
+        recipe = self.config.recipe
         orders = [
-            np.resize(stream(config.seed, Stream.BATCH_ORDER, model, epoch).permutation(own), epoch_size)
-            for model, own in rows.items()
+            np.resize(stream(self.config.seed, Stream.BATCH_ORDER, model, epoch).permutation(own), self.epoch_size)
+            for model, own in self.rows.items()
         ]
-        total = torch.zeros((), device=inputs.device)
-        for batch in torch.from_numpy(np.array(orders)).to(inputs.device).split(recipe.batch_size, dim=1):
-            rng = stream(config.seed, Stream.MECHANISM, int(TARGET not in rows), step)
-            batch_inputs = inputs.index_select(0, batch.flatten()).unflatten(0, batch.shape)
-            loss = loss_of(stack, Batch(batch_inputs, targets[batch], class_weights), config.strength, rng)
-            gradients = [gradient.contiguous() for gradient in torch.autograd.grad(loss, parameters)]
-            with torch.no_grad():
-                total += loss
-                # The functional form, because building a torch.optim.Adam imports the whole compiler.
-                adam(
-                    *(parameters, gradients, first_moments, second_moments, [], counters),
-                    fused=True,
-                    lr=recipe.learning_rate * _SCHEDULES[recipe.schedule](step / steps),
-                    beta1=0.9,
-                    beta2=0.999,
-                    eps=1e-8,
-                    weight_decay=0.0,
-                    amsgrad=False,
-                    maximize=False,
-                )
-            step += 1
-        if not (math.isfinite(total.item()) and all(p.isfinite().all() for p in parameters)):
-            raise RunError(
-                f"the training loss stopped being finite in epoch {epoch + 1}",
-                "Lower training.learning_rate or profile.strength, or scale the inputs.",
-            )
-        advance((epoch + 1) / recipe.epochs)
+        cuts = [recipe.batch_size * step for step in range(1, recipe.steps_an_epoch(self.epoch_size))]
+        return torch.from_numpy(np.array(orders)).to(self.feed.device).tensor_split(cuts, dim=1)
+
+    def change(self, step: int) -> Change:
+        key = (int(TARGET not in self.rows), step, *[distributed.rank()] * (distributed.processes() > 1))
+        draw = partial(stream, self.config.seed, Stream.MECHANISM, *key)
+        return MECHANISMS[self.config.mechanism](self.config.strength, draw)
+
+    def seed_own_code(self, step: int) -> None:
+        """A step's dropout and augmentation depend on nothing before it, so a resumed run repeats them."""
+        key = (min(self.rows), step, distributed.rank())
+        seed_globals(stream(self.config.seed, Stream.OWN_CODE, *key), self.feed.device)
+
+    def end_epoch(self, epoch: int) -> bool:
+        """Called after each epoch, counted from 1. Says whether to stop."""
+        distributed.follow_first(self.network.state().values())
+        # A sum is finite only if its terms are. Masks in a module's buffers may hold infinities on purpose.
+        if not math.isfinite(sum(weight.detach().sum() for weight in self.network.weights())):
+            raise _diverged(epoch)
+        if self.curve and epoch in self.curve.measured:
+            self.curve.measure(self.network, epoch)
+        return self.stopping is not None and self.stopping.has_stopped(epoch)
+
+    def end(self) -> None:
+        if self.stopping:
+            self.network.restore(self.stopping.best)
+            if self.curve:
+                self.curve.measure(self.network, int(self.stopping.epoch[0]))
+
+
+def _diverged(epoch: int) -> RunError:
+    return RunError(
+        f"the training loss stopped being finite in epoch {epoch}",
+        "Lower training.learning_rate or profile.strength, or scale the inputs.",
+    )
+
+
+def _save(lesson: Lesson, optimizer: Optimizer, step: int) -> None:
+    at = {"step": torch.tensor(step), **({"curve": lesson.curve.points} if lesson.curve else {})}
+    stopping = lesson.stopping.state() if lesson.stopping else {}
+    state = prefixed(network=lesson.network.state(), optimizer=optimizer.state(), stopping=stopping, at=at)
+    lesson.checkpoint.save(state)
+
+
+def _resume(lesson: Lesson, optimizer: Optimizer) -> int:
+    """The step to take next."""
+    if (saved := lesson.checkpoint.load()) is None:
+        return 0
+    lesson.network.restore(under("network", saved))
+    optimizer.restore(under("optimizer", saved), step := int(saved["at:step"]))
+    if lesson.stopping:
+        lesson.stopping.restore(under("stopping", saved))
+    if lesson.curve:
+        lesson.curve.points = saved["at:curve"]
     return step
 
 
-def initial_stack(encoder: Encoder, config: TrainingConfig, models: Sequence[int], device: torch.device) -> Stack:
-    return Stack.initial(encoder.layer_widths(config.recipe.hidden), config.seed, models, device)
-
-
-def load_rows(encoder: Encoder, split: Split, rows: Rows, recipe: Recipe, device: torch.device) -> Batch:
-    """`rows` on the device. Class weights come from the members, for references too."""
-    counts = np.bincount(encoder.targets(split.corpus, split.rows(*TRAINED)))
-    weights = counts.mean() / counts if recipe.class_weights == "balanced" else np.ones(len(counts))
-    arrays = encoder.inputs(split.corpus, rows), encoder.targets(split.corpus, rows), weights.astype(np.float32)
-    return Batch(*(torch.from_numpy(array).to(device) for array in arrays))
-
-
-@dataclass(frozen=True)
-class Trained:
-    model: Model
-    initial_weights_sha256: str
-    steps: int
-
-
-def train_model(split: Split, config: TrainingConfig, device: torch.device, advance: Advance = silent) -> Trained:
-    """Train on the members. No other row is read, not even to fit the encoder."""
-    members = split.rows(*TRAINED)
-    encoder = Encoder.fit(split, config.recipe.scaling)
-    model = Model(initial_stack(encoder, config, [TARGET], device), encoder)
-    initial = sha256(model.to_bytes())
-    data = load_rows(encoder, split, members, config.recipe, device)
-    steps = fit(model.stack, data, {TARGET: np.arange(len(members))}, len(members), config, advance)
-    return Trained(model, initial, steps)
+def fit(lesson: Lesson) -> None:
+    network, recipe, steps = lesson.network, lesson.config.recipe, lesson.steps
+    optimizer, rank, processes = network.optimizer(steps), distributed.rank(), distributed.processes()
+    first, an_epoch = _resume(lesson, optimizer), steps // recipe.epochs
+    for epoch in range(first // an_epoch, recipe.epochs):
+        total = torch.zeros((), device=network.device)
+        for step, places in enumerate(lesson.batches(epoch), start=epoch * an_epoch):
+            if step < first:
+                continue
+            if step > first and lesson.checkpoint.is_due():
+                _save(lesson, optimizer, step)
+            if isinstance(network, Single):
+                lesson.seed_own_code(step)
+            own = places[:, rank::processes]
+            loss = network.loss(lesson.feed[own], lesson.change(step), lesson.objective)
+            optimizer.step(loss * (processes * own.shape[1] / places.shape[1]) if processes > 1 else loss, step)
+            total += loss.detach()
+            lesson.advance((step + 1) / steps)
+        # Under fp16 a step may overflow, and the loss scaler skips it.
+        if recipe.precision != "fp16" and not math.isfinite(total):
+            raise _diverged(epoch + 1)
+        if lesson.end_epoch(epoch + 1):
+            break
+    lesson.end()

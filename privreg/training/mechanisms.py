@@ -1,61 +1,104 @@
-"""Mechanisms: each is the loss of one training step. None of them is differential privacy.
+"""Mechanisms: what each changes in one training step. None of them is differential privacy.
 
-Models in one stack see different rows, so they share a step's random draw. At zero strength each
-mechanism is the plain step, bit for bit.
+Tensors are (models, rows, ...). Models in one stack see different rows, so they share a step's random draw.
+At zero strength each mechanism is the plain step, bit for bit.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import ClassVar, Literal
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from privreg.training.streams import gaussian
-
-
-class Batch(NamedTuple):
-    """Inputs are (models, rows, features) and targets (models, rows). There is a weight for each class."""
-
-    inputs: Tensor
-    targets: Tensor
-    class_weights: Tensor
-
-    def loss(self, logits: Tensor, smoothing: float = 0.0) -> Tensor:
-        """The sum over models of each one's mean cross-entropy, so that a model's gradient is its own."""
-        targets = self.targets.flatten()
-        losses = functional.cross_entropy(logits.flatten(0, 1), targets, reduction="none", label_smoothing=smoothing)
-        return losses @ self.class_weights[targets] / self.targets.shape[1]
+from privreg.training.objectives import Objective
+from privreg.training.streams import gaussian, torch_generator
 
 
-Forward = Callable[[Tensor], Tensor]
+class Change:
+    """The plain step."""
+
+    acts_on: ClassVar[Literal["inputs", "hidden"] | None] = None
+
+    def __init__(self, strength: float = 0.0, draw: Callable[[], np.random.Generator] = np.random.default_rng) -> None:
+        self.strength, self._draw = strength, draw
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return self._draw()
+
+    def inputs(self, values: Tensor) -> Tensor:
+        """Applied to real-valued inputs, and to the embeddings of tokens and categories."""
+        return values
+
+    def attention(self, mask: Tensor) -> Tensor:
+        return mask
+
+    def hidden(self, values: Tensor) -> Tensor:
+        """Applied to what each linear layer after the first is given."""
+        return values
+
+    def loss(self, objective: Objective, outputs: Tensor, targets: Tensor, weights: Sequence[Tensor]) -> Tensor:
+        return objective.loss(outputs, targets)
 
 
-def _plain(model: Forward, batch: Batch, _: float, rng: np.random.Generator) -> Tensor:
-    return batch.loss(model(batch.inputs))
+class Mixup(Change):
+    acts_on = "inputs"
+    _drawn: tuple[float, Tensor] | None = None
+
+    def _partners(self, values: Tensor) -> tuple[float, Tensor]:
+        if self._drawn is None:
+            share = float(self.rng.beta(self.strength, self.strength)) if self.strength else 1.0
+            order = torch.from_numpy(self.rng.permutation(values.shape[1]))
+            self._drawn = share, order.to(values.device, non_blocking=True)
+        return self._drawn[0], values.index_select(1, self._drawn[1])
+
+    def inputs(self, values: Tensor) -> Tensor:
+        share, partners = self._partners(values)
+        return torch.lerp(partners, values, share)
+
+    def attention(self, mask: Tensor) -> Tensor:
+        return torch.maximum(mask, self._partners(mask)[1]) if self.strength else mask
+
+    def loss(self, objective: Objective, outputs: Tensor, targets: Tensor, weights: Sequence[Tensor]) -> Tensor:
+        share, partners = self._partners(targets)
+        return share * objective.loss(outputs, targets) + (1 - share) * objective.loss(outputs, partners)
 
 
-def _mixup(model: Forward, batch: Batch, alpha: float, rng: np.random.Generator) -> Tensor:
-    weight = float(rng.beta(alpha, alpha)) if alpha else 1.0
-    order = torch.from_numpy(rng.permutation(batch.targets.shape[1])).to(batch.inputs.device)
-    partners = batch._replace(inputs=batch.inputs.index_select(1, order), targets=batch.targets[:, order])
-    logits = model(torch.lerp(partners.inputs, batch.inputs, weight))
-    return weight * batch.loss(logits) + (1 - weight) * partners.loss(logits)
+class InputNoise(Change):
+    acts_on = "inputs"
+
+    def inputs(self, values: Tensor) -> Tensor:
+        noise = gaussian(self.rng, tuple(values.shape[1:]), values.device)
+        return values.add(noise.to(values.dtype), alpha=self.strength)
 
 
-def _input_noise(model: Forward, batch: Batch, stddev: float, rng: np.random.Generator) -> Tensor:
-    noise = gaussian(rng, tuple(batch.inputs.shape[1:]), batch.inputs.device)
-    return batch.loss(model(batch.inputs.add(noise, alpha=stddev)))
+class LabelSmoothing(Change):
+    def loss(self, objective: Objective, outputs: Tensor, targets: Tensor, weights: Sequence[Tensor]) -> Tensor:
+        return objective.loss(outputs, targets, self.strength)
 
 
-def _label_smoothing(model: Forward, batch: Batch, amount: float, rng: np.random.Generator) -> Tensor:
-    return batch.loss(model(batch.inputs), amount)
+class Dropout(Change):
+    acts_on = "hidden"
+
+    def hidden(self, values: Tensor) -> Tensor:
+        chance = torch.rand(values.shape[1:], generator=torch_generator(self.rng, values.device), device=values.device)
+        return values * ((chance >= self.strength).to(values.dtype) / (1 - self.strength))
 
 
-MECHANISMS: dict[str, Callable[[Forward, Batch, float, np.random.Generator], Tensor]] = {
-    "none": _plain,
-    "mixup": _mixup,
-    "input_noise": _input_noise,
-    "label_smoothing": _label_smoothing,
+class WeightDecay(Change):
+    def loss(self, objective: Objective, outputs: Tensor, targets: Tensor, weights: Sequence[Tensor]) -> Tensor:
+        return objective.loss(outputs, targets) + self.strength / 2 * sum(weight.square().sum() for weight in weights)
+
+
+MECHANISMS: dict[str, type[Change]] = {
+    "none": Change,
+    "mixup": Mixup,
+    "input_noise": InputNoise,
+    "label_smoothing": LabelSmoothing,
+    "dropout": Dropout,
+    "weight_decay": WeightDecay,
+    # It changes no step, only which one is kept. See `learning.EarlyStopping`.
+    "early_stopping": Change,
 }

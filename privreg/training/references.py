@@ -4,20 +4,24 @@ Members that are not audited are in every reference, so a reference has the atta
 size and the attacker knows all the rest of its data.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from privreg.contracts.replay import TrainingConfig
-from privreg.data.encoder import UNKNOWN_CLASS, Encoder
-from privreg.data.split import AUDITED, TRAINED, Role, Split
-from privreg.training.loop import Advance, fit, initial_stack, load_rows, silent
-from privreg.training.mlp import Stack
+from privreg.data.split import AUDITED, Role
+from privreg.training.checkpoints import Saved
+from privreg.training.feed import Tensors
+from privreg.training.loop import Advance, silent
+from privreg.training.network import Network
+from privreg.training.stacking import stack_size
 from privreg.training.streams import Stream, stream
+from privreg.training.trainer import Trainer
 
-_FLOATS_IN_A_STACK = 1 << 26
+Kept = dict[str, NDArray[Any]]
 
 
 def reference_membership(records: int, references: int, seed: int) -> NDArray[np.bool_]:
@@ -28,30 +32,29 @@ def reference_membership(records: int, references: int, seed: int) -> NDArray[np
 
 
 def train_references(
-    split: Split,
-    encoder: Encoder,
-    config: TrainingConfig,
+    trainer: Trainer,
     membership: NDArray[np.bool_],
     numbers: Sequence[int],
-    device: torch.device,
+    keep: Callable[[Network], Kept],
     advance: Advance = silent,
-) -> Iterator[Stack]:
-    """Train the references with these `numbers`, in order, as many at once as fit a fixed memory budget."""
-    pool = split.rows(Role.MEMBER, *AUDITED)
-    pool = pool[encoder.targets(split.corpus, pool) != UNKNOWN_CLASS]
-    data = load_rows(encoder, split, pool, config.recipe, device)
+    saved: Saved | None = None,
+) -> Kept:
+    """Train the references with these `numbers`, a stack at a time, and join what `keep` takes from each stack."""
+    split, size = trainer.split, stack_size(trainer)
+    feed = cache(lambda: trainer.feed(split.rows(Role.MEMBER, *AUDITED)))
     audited = split.record[split.one_row_each(*AUDITED)]
-    epoch_size = len(split.rows(*TRAINED))
-    widths = encoder.layer_widths(config.recipe.hidden)
-    floats = 4 * (int(np.dot(widths[:-1], widths[1:])) + config.recipe.batch_size * sum(widths) + epoch_size)
-    size = max(1, _FLOATS_IN_A_STACK // floats)
-    for start in range(0, len(numbers), size):
-        group = numbers[start : start + size]
-        rows = {1 + n: np.flatnonzero(~np.isin(split.record[pool], audited[~membership[n]])) for n in group}
-        stack = initial_stack(encoder, config, list(rows), device)
+    saved = (saved or Saved()).of(trainer.initial_weights_sha256)
 
-        def overall(fraction: float, done: int = start, share: int = len(group)) -> None:
-            advance((done + fraction * share) / len(numbers))
+    def work(start: int, checkpoint: Saved) -> Tensors:
+        group, records = numbers[start : start + size], split.record[feed().rows]
+        rows = {1 + n: np.flatnonzero(~np.isin(records, audited[~membership[n]])) for n in group}
+        lesson = trainer.teach(
+            feed(), rows, lambda done: advance((start + done * len(group)) / len(numbers)), checkpoint
+        )
+        return {name: torch.from_numpy(values) for name, values in keep(lesson.network).items()}
 
-        fit(stack, data, rows, epoch_size, config, overall)
-        yield stack
+    parts = [
+        saved.of("references", list(numbers[start : start + size])).remember(partial(work, start))
+        for start in range(0, len(numbers), size)
+    ]
+    return {name: np.concatenate([part[name].numpy() for part in parts]) for name in parts[0]}

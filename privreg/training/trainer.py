@@ -1,0 +1,153 @@
+"""From a split and a configuration to trained networks.
+
+trained = Trainer(split, config, device, code).train()
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from privreg.contracts.document import sha256
+from privreg.contracts.replay import Epoch, TrainingConfig
+from privreg.data.encoder import UNKNOWN_CLASS, Encoder
+from privreg.data.split import TRAINED, Role, Rows, Split
+from privreg.errors import InputError
+from privreg.own_code import Code, blamed_on
+from privreg.training.checkpoints import Saved
+from privreg.training.feed import Feed, Tensors
+from privreg.training.learning import Curve, EarlyStopping, epochs_of
+from privreg.training.loop import TARGET, Advance, Lesson, fit, silent
+from privreg.training.mechanisms import MECHANISMS
+from privreg.training.mlp import Stack
+from privreg.training.model import Model, as_bytes, as_tensor
+from privreg.training.modules import Mapped, Single, Sites, build_module, find_sites
+from privreg.training.network import SCHEDULES, Network
+from privreg.training.objectives import Objective
+from privreg.training.streams import Stream, seed_globals, stream
+
+_ROWS_FOR_THE_CURVE = 500
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: bytes
+    initial_weights_sha256: str
+    steps: int
+    """As planned. Early stopping keeps the weights of an earlier one."""
+    learning: list[Epoch] | None
+
+
+def _tokenizer_json(code: Code, reference: str) -> str:
+    made = code.call(reference)
+    if not hasattr(tokenizer := getattr(made, "backend_tokenizer", made), "to_str"):
+        raise InputError(f"{reference}: must return a fast Hugging Face tokenizer, or a tokenizers.Tokenizer")
+    if (padding := getattr(made, "pad_token_id", None)) is not None:
+        tokenizer.enable_padding(pad_id=padding)
+    return tokenizer.to_str()
+
+
+@dataclass(frozen=True)
+class Trainer:
+    split: Split
+    config: TrainingConfig
+    device: torch.device
+    code: Code | None = None
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        recipe, code = self.config.recipe, self.code
+        encoder = Encoder.fit(self.split, recipe.scaling)
+        if recipe.tokenizer and code:
+            if encoder.kind != "text":
+                raise InputError("training.tokenizer: is set, and the data is not text", "Name the column: data.text.")
+            encoder = encoder.model_copy(update={"tokenizer": _tokenizer_json(code, recipe.tokenizer)})
+        if code and recipe.model != "mlp" and encoder.kind == "table" and "categories" in code.parameters(recipe.model):
+            encoder = encoder.model_copy(update={"embedded": True})
+        return encoder
+
+    @cached_property
+    def members(self) -> Rows:
+        return self.split.rows(*TRAINED)
+
+    @property
+    def uses_modules(self) -> bool:
+        """Whether anything asks for more than the built-in stack and its Adam."""
+        recipe = self.config.recipe
+        built_in = (recipe.model, recipe.optimizer, recipe.precision, recipe.augment, recipe.loop)
+        return built_in != ("mlp", "adam", "fp32", None, None) or recipe.schedule not in SCHEDULES
+
+    def feed(self, rows: Rows) -> Feed:
+        """Less the rows of a class that no member has, for which there is no output."""
+        if self.encoder.task == "classification":
+            rows = rows[self.encoder.targets(self.split.corpus, rows) != UNKNOWN_CLASS]
+        return Feed(self.encoder, self.split.corpus, rows, self.device)
+
+    def single(self, number: int) -> Single:
+        seed_globals(stream(self.config.seed, Stream.INITIAL_WEIGHTS, number), self.device)
+        recipe = self.config.recipe
+        single = Single(build_module(recipe, self.encoder, self.code), self.encoder, recipe, self.code, self.device)
+        single.sites = self._sites(single)
+        return single
+
+    def _sites(self, single: Single) -> Sites:
+        """Also gives lazy layers their shapes, and refuses a mechanism that would have nothing to act on."""
+        inputs: Tensors = self.feed(self.members[:3])[torch.arange(3, device=self.device)].inputs
+        with blamed_on(self.config.recipe.model):
+            sites = find_sites(single.module, inputs, self.encoder)
+        mechanism, acts_on = self.config.mechanism, MECHANISMS[self.config.mechanism].acts_on
+        has_codes = any(each.numel() and not each.is_floating_point() for each in inputs.values())
+        if acts_on == "inputs" and has_codes and not sites.embeddings:
+            raise InputError(f"{mechanism} acts on the embeddings of tokens and categories, and the model has none")
+        if acts_on == "hidden" and not sites.hidden:
+            raise InputError(f"{mechanism} acts before each nn.Linear after the first layer, and the model has none")
+        return sites
+
+    def initial(self, numbers: Sequence[int]) -> Network:
+        """The models with these stream numbers, before any training."""
+        recipe = self.config.recipe
+        if not self.uses_modules:
+            widths = self.encoder.layer_widths(recipe.hidden)
+            return Stack.initial(widths, recipe, self.config.seed, numbers, self.device)
+        singles = [self.single(number) for number in numbers]
+        return Mapped(singles) if len(singles) > 1 else singles[0]
+
+    @cached_property
+    def initial_weights_sha256(self) -> str:
+        """It covers the preprocessing, and whatever weights a team's function loads."""
+        return sha256(Model(self.initial([TARGET]), self.encoder).to_bytes())
+
+    def lesson(self, feed: Feed, rows: dict[int, Rows]) -> Lesson:
+        objective = Objective.of(self.encoder, self.split, self.config.recipe.class_weights, self.device)
+        lesson = Lesson(self.initial(list(rows)), feed, rows, len(self.members), self.config, objective)
+        if self.config.mechanism == "early_stopping" and self.config.strength:
+            validation = self.feed(self.split.one_row_each(Role.VALIDATION))
+            lesson.stopping = EarlyStopping(lesson.network, validation, self.config.strength)
+        if TARGET in rows:
+            rng = stream(self.config.seed, Stream.LEARNING)
+            feeds = [
+                self.feed(np.sort(rng.permutation(self.split.one_row_each(*roles))[:_ROWS_FOR_THE_CURVE]))
+                for roles in ([Role.MEMBER, Role.AUDITED_MEMBER], [Role.POPULATION])
+            ]
+            lesson.curve = Curve(feeds[0], feeds[1], self.config.recipe.epochs) if len(feeds[1]) > 1 else None
+        return lesson
+
+    def teach(self, feed: Feed, rows: dict[int, Rows], advance: Advance, checkpoint: Saved) -> Lesson:
+        lesson = self.lesson(feed, rows)
+        lesson.advance, lesson.checkpoint = advance, checkpoint
+        fit(lesson)
+        return lesson
+
+    def train(self, advance: Advance = silent, cache: Saved | None = None) -> Trained:
+        """Train on the members. No other row shapes the model, not even its preprocessing, but for early stopping's."""
+
+        def work(checkpoint: Saved) -> Tensors:
+            lesson = self.teach(self.feed(self.members), {TARGET: np.arange(len(self.members))}, advance, checkpoint)
+            model = Model(lesson.network, self.encoder, self.config.outputs).to_bytes()
+            return {"model": as_tensor(model), "curve": lesson.curve.points if lesson.curve else torch.zeros(0)}
+
+        result = (cache or Saved()).of(self.initial_weights_sha256, "model").remember(work)
+        steps = self.config.recipe.epochs * self.config.recipe.steps_an_epoch(len(self.members))
+        return Trained(as_bytes(result["model"]), self.initial_weights_sha256, steps, epochs_of(result["curve"]))
