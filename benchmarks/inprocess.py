@@ -5,6 +5,7 @@ from pathlib import Path
 import privreg
 from privreg.contracts.document import SIDES
 from privreg.project.config import Config, Project
+from privreg.project.draft import draft_approval
 from privreg.signing.trust import load_trust
 from privreg.steps import train
 from privreg.steps.approval import verify_approval
@@ -24,17 +25,18 @@ def changed(project, **sections):
     return Project(project.folder, Config.model_validate(settings))
 
 
-def run_steps(project, out):
+def run_steps(project, out, cache=""):
     """Approve and run. Leaves `out/evidence`, `out/verdict.json` and each step's folder."""
     out, folder, trust_file = Path(out), privreg.approve(project), project.path(project.config.trust)
     trust = load_trust(trust_file)
     approval = verify_approval(folder, trust, file_sha256(folder / "policy.json"))
     dataset, signed = out / "dataset", out / "signed"
-    prepare_data(approval, project.path(project.config.data.file), dataset)
+    draft = draft_approval(project)
+    prepare_data(approval, draft.data(), dataset)
     for side in SIDES:
         references, scores = out / f"{side}_references", out / f"{side}_scores"
-        train.train(approval, side, dataset, "cpu", out / side)
-        train.references(approval, side, dataset, "cpu", references)
+        train.train(approval, side, dataset, "cpu", out / side, cache)
+        train.references(approval, side, dataset, "cpu", references, cache=cache)
         score(approval, side, dataset, out / side, [references], "cpu", scores, out / "private")
         sign_evidence(scores, "scorer", trust, project.key("scorer"), signed)
     compare_utility(approval, dataset, {side: out / side for side in SIDES}, "cpu", out / "utility")

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from privreg.signing.signer import sign as sign
     from privreg.steps.annotate import annotate as annotate
     from privreg.steps.evaluate import evaluate as evaluate
+    from privreg.steps.load import load_model as load_model
     from privreg.steps.verify import verify as verify
 
 _HOMES = {
@@ -42,6 +43,7 @@ _HOMES = {
     "export_components": "project.compile",
     "init": "project.init",
     "keygen": "signing.keys",
+    "load_model": "steps.load",
     "models": "registry",
     "plan": "project.plan",
     "run": "project.run",

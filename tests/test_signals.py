@@ -16,6 +16,7 @@ from inprocess import changed, run_steps
 from scipy.stats import norm
 from support import shared
 
+from privreg.contracts.outputs import OutputPolicy
 from privreg.contracts.scores import Scores, read_scores
 from privreg.data.encoder import UNKNOWN_CLASS
 from privreg.data.split import Role
@@ -23,9 +24,12 @@ from privreg.evaluation.roc import Roc
 from privreg.project.draft import draft_approval
 from privreg.scoring import calibrated, controls, signals
 from privreg.scoring.exposure import exposed_records
+from privreg.scoring.features import QUANTILE, quantile_signal
 from privreg.scoring.outputs import output_signals, probability_signals
+from privreg.scoring.queries import Queries
 from privreg.steps import score
-from privreg.training.mlp import Model, Stack
+from privreg.training.mlp import Stack
+from privreg.training.model import Model
 from privreg.training.references import reference_membership
 
 seeds = st.integers(0, 2**32)
@@ -120,25 +124,25 @@ def test_references_that_leak_nothing_show_no_leak_when_attacked_in_turn():
         assert calibrated.attack_each_reference(references, rows) == pytest.approx([auc] * 8, abs=0.035)
 
 
-def queried(inputs, margins):
-    logits = np.column_stack([margins, np.zeros_like(margins)])
-    return signals.Queried(torch.tensor(inputs, dtype=torch.float32), np.zeros(len(margins), dtype=int), logits)
-
-
 def test_the_quantile_attack_removes_what_the_input_explains():
     rng, is_member = np.random.default_rng(0), np.arange(4000) % 2 == 0
     inputs, others = rng.normal(size=(2, 4000, 3))
-    audited = queried(inputs, 4 * inputs[:, 0] + rng.normal(1.5 * is_member))
-    found = signals.quantile_signal(audited, queried(others, 4 * others[:, 0] + rng.normal(size=4000)), seed=0)
-    assert np.mean(found[~is_member] <= 0) == pytest.approx(signals.QUANTILE, abs=0.04)
-    assert Roc.of(found, is_member).auc > 0.78 > 0.65 > Roc.of(audited.margin, is_member).auc
+    margins = 4 * inputs[:, 0] + rng.normal(1.5 * is_member)
+    found = quantile_signal(inputs, margins, others, 4 * others[:, 0] + rng.normal(size=4000), seed=0)
+    assert np.mean(found[~is_member] <= 0) == pytest.approx(QUANTILE, abs=0.04)
+    assert Roc.of(found, is_member).auc > 0.78 > 0.65 > Roc.of(margins, is_member).auc
 
 
-def test_the_label_only_attack_measures_distance_from_the_boundary():
-    inputs = np.random.default_rng(0).normal(size=(300, 3))
-    found = signals.label_only_signal(lambda x: (x[:, 0] < 0).long().numpy(), queried(inputs, np.zeros(300)), seed=0)
-    assert (np.diff(found[np.argsort(inputs[:, 0])]) >= 0).all()
-    assert found.max() - found.min() > 0.7
+def queries_of(run, **options):
+    model = Model.from_bytes(run.model.read_bytes(), torch.device("cpu"))
+    return Queries(model.network, model.encoder, draft_approval(run.project).split, **options)
+
+
+def test_the_label_only_attack_measures_distance_from_the_boundary_from_labels_alone(finished):
+    full, rows = queries_of(finished), np.arange(500)
+    kept = full.labels_kept(rows)[0]
+    assert np.corrcoef(kept, full.margins(rows)[0])[0, 1] > 0.85
+    assert (dataclasses.replace(full, policy=OutputPolicy(label_only=True)).labels_kept(rows)[0] == kept).all()
 
 
 @pytest.mark.parametrize(
@@ -195,8 +199,8 @@ def test_a_scorer_that_slips_both_models_alike_cannot_pass(project, tmp_path, mo
 
 
 def test_a_model_that_returns_rows_out_of_order_cannot_pass(project, tmp_path, monkeypatch):
-    in_order = Stack.logits
-    monkeypatch.setattr(Stack, "logits", lambda stack, inputs: in_order(stack, inputs)[:, ::-1].copy())
+    in_order = Stack.served
+    monkeypatch.setattr(Stack, "served", lambda *given: ((rows, found.flip(1)) for rows, found in in_order(*given)))
     verdict = run_steps(project, tmp_path / "out")
     assert verdict.status == "insufficient_data"
     assert "positive control failed" in verdict.reason
@@ -237,7 +241,6 @@ def test_the_exposed_list_ranks_members_and_keeps_ids_as_text():
 def test_a_real_score_file_matches_its_model_row_by_row(finished):
     split = draft_approval(finished.project).split
     scores = read_scores((finished.out / "evidence/candidate_scores.csv").read_bytes(), "file")
-    model = Model.from_bytes(finished.model.read_bytes(), torch.device("cpu"))
     rows = np.array([split.corpus.ids.index(name) for name in scores.ids.to_pylist()])
-    assert scores.signals["margin"] == pytest.approx(signals.Queried.of(model, split, rows).margin, abs=1e-5)
+    assert scores.signals["margin"] == pytest.approx(queries_of(finished).margins(rows)[0], abs=1e-5)
     assert (scores.is_member == (split.role[rows] == Role.AUDITED_MEMBER)).all()

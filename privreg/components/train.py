@@ -13,6 +13,7 @@ def train(
     dataset: Input[Dataset],
     model: Output[Model],
     device: str = "auto",
+    cache: str = "",
 ) -> None:
     """Trains one side with its signed profile, and stores the model with its replay record."""
     from privreg.steps.approval import as_side, open_approval
@@ -21,4 +22,4 @@ def train(
 
     with task(policy_sha256) as files:
         approved = open_approval(approval.path, policy_sha256)
-        step(approved, as_side(side), files.read(dataset, "dataset"), device, files.write(model, "model"))
+        step(approved, as_side(side), files.read(dataset, "dataset"), device, files.write(model, "model"), cache)

@@ -15,6 +15,7 @@ def train_references(
     device: str = "auto",
     shard: int = 0,
     shards: int = 1,
+    cache: str = "",
 ) -> None:
     """Trains share `shard` of `shards` of one side's references with that side's profile, and keeps their margins."""
     from privreg.steps.approval import as_side, open_approval
@@ -24,4 +25,4 @@ def train_references(
     with task(policy_sha256) as files:
         approved = open_approval(approval.path, policy_sha256)
         data, out = files.read(dataset, "dataset"), files.write(references, "references")
-        step(approved, as_side(side), data, device, out, int(shard), int(shards))
+        step(approved, as_side(side), data, device, out, int(shard), int(shards), cache)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.stats import rankdata
 
-from privreg.contracts.attack import OUTPUT_SIGNALS, REFERENCE_SIGNALS
+from privreg.contracts.attack import PLAIN_SIGNALS, REFERENCE_SIGNALS
 from privreg.contracts.document import SIDES, Side
 from privreg.contracts.policy import PolicyV1
 from privreg.contracts.scores import Scores
@@ -44,7 +44,7 @@ def agreement(first: Floats, second: Floats, is_member: Mask) -> float:
 
 def _agrees(correlation: float, scores: Scores) -> bool:
     # A model that is all but never wrong has no hard records, and so nothing to agree on.
-    flawless = (scores.signals["correctness"] == 1).mean() >= 0.998
+    flawless = "correctness" in scores.signals and (scores.signals["correctness"] == 1).mean() >= 0.998
     return bool(flawless or correlation >= max(_LEAST_AGREEMENT, _BEYOND_CHANCE / math.sqrt(len(scores.ids))))
 
 
@@ -90,7 +90,7 @@ def check_audit(evidence: Evidence, counts: SampleCounts, fit: Mask, test: Mask)
             problems += _attack_problems(policy, side, model)
     if isinstance(policy, PolicyV1):
         baseline, candidate = (evidence.models[side].scores for side in SIDES)
-        pairs = [(baseline.signals[name], candidate.signals[name]) for name in OUTPUT_SIGNALS]
+        pairs = [(baseline.signals[name], candidate.signals[name]) for name in PLAIN_SIGNALS[policy.attack_plan.task]]
         closest = max(agreement(*pair, baseline.is_member) for pair in pairs)
         if not (_agrees(closest, baseline) and _agrees(closest, candidate)):
             problems.append(

@@ -93,8 +93,8 @@ def _replay_problems(evidence: Evidence) -> Iterator[str]:
         expected |= {"profile_sha256": digest, "model_sha256": models[side].model_sha256}
         yield from _differences(name, replay.model_dump(), expected)
         config = replay.config
-        if (config.mechanism, config.strength, config.seed) != (profile.mechanism, profile.strength, profile.seed):
-            yield f"{name}: the model was not trained with its profile's mechanism, strength and seed"
+        if any(getattr(config, key) != getattr(profile, key) for key in ("mechanism", "strength", "seed", "outputs")):
+            yield f"{name}: the model was not trained with its profile's mechanism, strength, seed and outputs"
     baseline, candidate = (models[side].replay for side in SIDES)
     if baseline and candidate:
         for field in ("initial_weights_sha256", "steps"):

@@ -1,11 +1,14 @@
 """Gates: each compares the worst attacker's bound with its limit, with no tolerance. Equal passes."""
 
 from collections.abc import Iterable
+from statistics import NormalDist
 from typing import NamedTuple
 
 from privreg.contracts.policy import FPRS, Policy, PolicyV1
+from privreg.contracts.replay import ReplayRecord
 from privreg.contracts.utility import Utility, UtilityV1
 from privreg.contracts.verdict import AttackerFigures, Gate, GroupFigures
+from privreg.errors import InsufficientDataError
 
 
 class Reading(NamedTuple):
@@ -54,6 +57,18 @@ def absolute_gates(
         reading = Reading(canaries.auc, canaries.auc_upper, canaries.attacker)
         gates["canary_auc"] = at_most(policy.max_canary_auc, [reading])
     return gates
+
+
+def gap_gates(policy: Policy, replay: ReplayRecord | None) -> dict[str, Gate]:
+    """The limit on the candidate's validation loss minus its training loss, at the epoch that was kept."""
+    if not isinstance(policy, PolicyV1) or policy.max_train_validation_gap is None:
+        return {}
+    if not (replay and replay.learning):
+        raise InsufficientDataError("candidate_replay.json: has no train-validation gap, and the policy limits it")
+    last = replay.learning[-1]
+    gap = last.validation_loss - last.train_loss
+    bound = gap + NormalDist().inv_cdf(1 - policy.tail) * last.standard_error
+    return {"train_validation_gap": at_most(policy.max_train_validation_gap, [Reading(gap, bound)])}
 
 
 def utility_gates(policy: Policy, utility: Utility) -> dict[str, Gate]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from privreg.contracts.utility import Interval
 from privreg.evaluation.bounds import headroom
-from privreg.evaluation.roc import Floats, Mask
+from privreg.evaluation.roc import Floats
 
 # From each class's share of the rows to the weight of one of its rows. Weights average 1.
 CLASS_WEIGHTS: dict[str, Callable[[Floats], Floats]] = {
@@ -15,13 +15,18 @@ CLASS_WEIGHTS: dict[str, Callable[[Floats], Floats]] = {
 }
 
 
+def class_weights(shares: Floats, metric: str) -> Floats:
+    """Another metric is sized as accuracy is."""
+    return CLASS_WEIGHTS.get(metric, np.ones_like)(shares)
+
+
 def row_weights(labels: np.ndarray, metric: str) -> Floats:
     _, classes, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    return CLASS_WEIGHTS[metric](counts / len(labels))[classes]
+    return class_weights(counts / len(labels), metric)[classes]
 
 
-def score(right: Mask, weights: Floats) -> float:
-    return float(weights[right].sum() / weights.sum())
+def score(right: Floats, weights: Floats) -> float:
+    return float((weights * right).sum() / weights.sum())
 
 
 def _interval(figure: float, values: Floats, weights: Floats, lowest: float, tail: float) -> Interval:
@@ -33,10 +38,10 @@ def _interval(figure: float, values: Floats, weights: Floats, lowest: float, tai
     )
 
 
-def score_interval(right: Mask, weights: Floats, tail: float) -> Interval:
+def score_interval(right: Floats, weights: Floats, tail: float) -> Interval:
     return _interval(score(right, weights), right.astype(np.float64), weights, 0.0, tail)
 
 
-def drop_interval(baseline: Mask, candidate: Mask, weights: Floats, tail: float) -> Interval:
+def drop_interval(baseline: Floats, candidate: Floats, weights: Floats, tail: float) -> Interval:
     drop = score(baseline, weights) - score(candidate, weights)
     return _interval(drop, np.subtract(baseline, candidate, dtype=np.float64), weights, -1.0, tail)

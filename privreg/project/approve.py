@@ -36,9 +36,9 @@ def approve(
     if plan.obstacles:
         raise PolicyError(plan.obstacles, "Nothing could pass this policy. `privreg plan` shows what it needs.")
     review(draft, plan)
-    for name, document in draft.documents().items():
+    for name, data in draft.files().items():
         # Two jobs that differ only in spelling, such as a column's letter case, share one policy.
-        (storage.replace if name == "job.json" else storage.create)(draft.folder / name, document.to_bytes())
+        (storage.replace if name == "job.json" else storage.create)(draft.folder / name, data)
     for role, key in keys.items():
         sign_files([draft.folder / name for name, signer in SIGNED_BY.items() if signer == role], key)
     return draft.folder

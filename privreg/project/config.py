@@ -4,93 +4,41 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from privreg import storage
 from privreg.contracts import attack
-from privreg.contracts.attack import AttackPlan, CanaryKind, Signal
+from privreg.contracts.attack import Task
 from privreg.contracts.document import Count, Day, ModelName, Rate, Text, require
-from privreg.contracts.job import DecimalMark, Device, Holdout, Job, TableLayout
+from privreg.contracts.job import Device, Holdout, Job
 from privreg.contracts.policy import Auc, AucChange, Confidence, Resamples, TestFraction, TprLimit
-from privreg.contracts.profile import Mechanism
-from privreg.contracts.replay import ClassWeights, LearningRate, Positive, Recipe, Scaling, Schedule, Widths
-from privreg.contracts.utility import Metric
+from privreg.contracts.replay import Positive, own_or
+from privreg.contracts.utility import METRICS
 from privreg.data.cells import fold
 from privreg.errors import InputError
+from privreg.own_code import Code
 from privreg.platforms.settings import Cluster
+from privreg.project.sections import Attack, Change, Choice, Data, Training, gather_code
 from privreg.signing.keys import locate
 from privreg.signing.trust import Role
 from privreg.typed_files import Settings, read_settings
 
 FILE = "privreg.yaml"
-_Choice = BeforeValidator(
-    lambda text: fold(text).replace(" ", "_").replace("-", "_") if isinstance(text, str) else text
-)
-
-
-class Data(Settings):
-    file: Text
-    label: Text
-    id: Text | None = None
-    person: Text | None = None
-    categorical: list[Text] = []
-    ignore: list[Text] = []
-    decimal: DecimalMark | None = None
-
-    def layout(self) -> TableLayout:
-        return TableLayout(**self.model_dump(exclude={"file"}))
+_SENSELESS: dict[tuple[Task, str], str] = {
+    ("regression", "label_smoothing"): "a quantity has no classes to smooth over",
+    ("language_model", "mixup"): "two texts' next tokens do not line up",
+}
 
 
 class HeldOut(Settings):
     non_members: Annotated[int, Field(ge=20)]
     utility: Annotated[int, Field(ge=20)]
     population: Count
-
-
-class Training(Settings):
-    hidden: Widths = [64]
-    epochs: Positive = 30
-    batch_size: Positive = 128
-    learning_rate: LearningRate = 0.003
-    schedule: Annotated[Schedule, _Choice] = "cosine"
-    class_weights: Annotated[ClassWeights, _Choice] = "balanced"
-    scaling: Annotated[Scaling, _Choice] = "standard"
-
-
-class Change(Settings):
-    mechanism: Annotated[Mechanism, _Choice] = "input_noise"
-    strength: Annotated[float, Field(gt=0)]
-
-    @model_validator(mode="after")
-    def _in_range(self) -> Self:
-        require((self.mechanism != "label_smoothing" or self.strength < 1, "label smoothing must be below 1"))
-        return self
-
-
-class Attack(Settings):
-    references: Annotated[int, Field(ge=0, le=attack.MAXIMUM_REFERENCES)] = 16
-    signals: list[Annotated[Signal, _Choice]] | None = None
-    slices: list[Text] = []
-    canaries: Count = 0
-    canary_kind: Annotated[CanaryKind, _Choice] = "mislabelled"
-
-    def chosen_signals(self) -> list[Signal]:
-        """The vocabulary and the output signals are always used. By default so is every other that can be."""
-        usable = [name for name in attack.SIGNALS if self.references or name not in attack.REFERENCE_SIGNALS]
-        return sorted({*attack.OUTPUT_SIGNALS, "vocabulary", *(usable if self.signals is None else self.signals)})
-
-    @model_validator(mode="after")
-    def _coherent(self) -> Self:
-        attack.check_references(self.references, self.chosen_signals())
-        return self
-
-    def plan(self) -> AttackPlan:
-        fields = self.model_dump() | {"signals": self.chosen_signals(), "slices": sorted(set(map(fold, self.slices)))}
-        return AttackPlan.model_validate(fields)
+    validation: Count = 0
 
 
 class Limits(Settings):
-    """None has a default, so that deleting a line cannot remove a gate. `null` says so outright."""
+    """None but `gap` has a default, so that deleting a line cannot remove a gate. `null` says so outright."""
 
     auc: Auc
     advantage: Rate
@@ -103,6 +51,7 @@ class Limits(Settings):
     utility_drop: Rate
     utility_drop_bound: Rate
     utility: Rate
+    gap: Annotated[float, Field(ge=0)] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -113,7 +62,9 @@ class Limits(Settings):
 
 
 class Statistics(Settings):
-    metric: Annotated[Metric, _Choice] = "balanced_accuracy"
+    metric: Annotated[str, own_or(*sorted({name for names in METRICS.values() for name in names})), Choice] = (
+        "balanced_accuracy"
+    )
     confidence: Confidence = 0.95
     resamples: Resamples = 2000
     test_fraction: TestFraction = 0.7
@@ -139,7 +90,7 @@ class Config(Settings):
     require_replay: bool | None = None
     """By default a cluster requires one, and a local run does not."""
     seed: Count = 0
-    device: Annotated[Device, _Choice] = "auto"
+    device: Annotated[Device, Choice] = "auto"
     data: Data
     holdout: HeldOut
     training: Training = Training()
@@ -169,12 +120,44 @@ class Config(Settings):
         )
         return self
 
-    def job(self) -> Job:
+    @model_validator(mode="after")
+    def _fits_the_task(self) -> Self:
+        task, mechanism, metric, training = (
+            self.data.task,
+            self.profile.mechanism,
+            self.statistics.metric,
+            self.training,
+        )
+        is_own_metric = ":" in metric and task != "language_model"
+        require(
+            (
+                (task, mechanism) not in _SENSELESS,
+                f"profile.mechanism: {mechanism} makes no sense for {task}: {_SENSELESS.get((task, mechanism))}",
+            ),
+            (metric in METRICS[task] or is_own_metric, f"statistics.metric: {task} needs {' or '.join(METRICS[task])}"),
+            (task == "classification" or not self.profile.outputs.policy(), "profile.outputs is for classification"),
+            (
+                task != "language_model" or bool(training.tokenizer),
+                "a language model needs training.model and tokenizer",
+            ),
+            (
+                mechanism != "dropout" or training.model != "mlp" or bool(training.hidden),
+                "dropout needs a hidden layer",
+            ),
+            (
+                mechanism != "early_stopping" or self.holdout.validation >= 20,
+                "early_stopping needs rows of its own: set holdout.validation to 20 or more",
+            ),
+            (self.limits.gap is None or self.holdout.population >= 20, "limits.gap needs holdout.population"),
+        )
+        return self
+
+    def job(self, code: Code | None = None) -> Job:
         return Job(
             schema_version="privreg.job.v1",
             table=self.data.layout(),
             holdout=Holdout(**self.holdout.model_dump()),
-            recipe=Recipe(model="mlp", optimizer="adam", **self.training.model_dump()),
+            recipe=self.training.recipe(code),
         )
 
 
@@ -198,6 +181,10 @@ class Project:
 
     def path(self, setting: str) -> storage.Location:
         return storage.locate(setting, self.folder)
+
+    def code(self) -> Code | None:
+        """The team's own functions, as they are on disk now."""
+        return gather_code(self.folder, self.config.training, self.config.data.dataset, self.config.statistics.metric)
 
     def key(self, role: Role) -> str:
         return locate(getattr(self.config.keys, role), self.folder)

@@ -16,6 +16,7 @@ from privreg.project.init import check_unused, render_config, write_project
 from privreg.project.run import run
 from privreg.typed_files import settings_from
 
+_DATA = "mnist.parquet"
 CANDIDATES = {"input_noise": 1.0, "label_smoothing": 0.1}
 
 
@@ -36,7 +37,7 @@ def demo_config(mechanism: str, seed: int) -> Config:
         "name": "mnist",
         "owner": "demo",
         "seed": seed,
-        "data": {"file": "mnist.parquet", "label": "digit"},
+        "data": {"file": _DATA, "label": "digit"},
         "holdout": {"non_members": 1900, "utility": 1000, "population": 200},
         "training": {
             "hidden": [32],
@@ -70,7 +71,7 @@ def demo_runs(out: storage.PathLike, seed: int, listener: Listener) -> Iterator[
     first, *_ = configs = [demo_config(mechanism, seed) for mechanism in CANDIDATES]
     check_unused(folder)
     listener(Event("progress", "Writing the data and the keys"))
-    write_digits(folder / first.data.file, seed)
+    write_digits(folder / _DATA, seed)
     write_project(folder, first)
     for config in configs:
         if config is not first:

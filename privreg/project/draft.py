@@ -2,17 +2,29 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, get_args
 
-from privreg.contracts.document import Document, Side
+from privreg import own_code, storage
+from privreg.contracts.document import Document, Side, schema_name
 from privreg.contracts.job import Job
+from privreg.contracts.outputs import OutputPolicy
 from privreg.contracts.policy import PolicyV1
-from privreg.contracts.profile import REQUIRED_ARTIFACTS, AidefendProfile, Parameters, PrivregProfile, Profile
+from privreg.contracts.profile import (
+    REQUIRED_ARTIFACTS,
+    AidefendProfile,
+    ControlMechanism,
+    PrivregProfile,
+    Profile,
+    parameters_for,
+)
 from privreg.contracts.replay import TrainingConfig, run_id, seed_policy_sha256
+from privreg.data.sources import is_table
 from privreg.data.split import Split
+from privreg.own_code import Code
 from privreg.project.config import Project
 from privreg.steps import host
 from privreg.steps.approval import approval_folder
-from privreg.steps.prepare import data_bindings, split_table
+from privreg.steps.prepare import data_bindings, split_source, write_split
 
 FEWEST_FITTING_ROWS = 20
 FEWEST_TEST_ROWS = 50
@@ -29,34 +41,51 @@ class Draft:
     profiles: dict[Side, Profile]
     local: bool
     """Whether the policy binds this installation, and not a cluster's image."""
+    code: Code | None
 
     @property
     def folder(self) -> Path:
         return approval_folder(self.project.folder, self.policy.digest())
 
-    def documents(self) -> dict[str, Document]:
+    def files(self) -> dict[str, bytes]:
+        """What the approval's folder holds. The policy comes last, so it marks a whole one."""
         profiles = {f"{side}_profile.json": profile for side, profile in self.profiles.items()}
-        return {"job.json": self.job, **profiles, "policy.json": self.policy}
+        documents: dict[str, Document] = {"job.json": self.job, **profiles, "policy.json": self.policy}
+        code = {own_code.FILE: self.code.archive} if self.code else {}
+        return code | {name: document.to_bytes() for name, document in documents.items()}
+
+    def data(self) -> storage.Location:
+        """What the pipeline reads: a table as it is, and anything else as prepared here. That lasts while this does."""
+        file, inputs = self.project.config.data.file, self.split.corpus.inputs
+        if file and is_table(self.project.path(file)):
+            return self.project.path(file)
+        assert inputs
+        write_split(self.split, inputs.file.parent)
+        return inputs.file.parent
 
 
 def _profiles(project: Project, baseline_run_id: str) -> dict[Side, Profile]:
     config = project.config
-    shared = {
+    shared: dict[str, Any] = {
         "profile_version": config.version,
         "owner": config.owner,
         "baseline_run_id": baseline_run_id,
         "seed": config.seed,
         "required_verification_artifacts": REQUIRED_ARTIFACTS,
     }
-    baseline = {"schema_version": "privreg.profile.v1", "mechanism": "none", "parameters": Parameters.only("none", 0)}
-    candidate = {
-        "schema_version": "aidefend.training-privacy-regularization.v1",
-        "mechanism": config.profile.mechanism,
-        "parameters": Parameters.only(config.profile.mechanism, config.profile.strength),
-    }
+
+    def profile(mechanism: str, strength: float, outputs: OutputPolicy | None) -> Profile:
+        """In the control's own format, where that can say it."""
+        fields = shared | {"mechanism": mechanism, "parameters": parameters_for(mechanism, strength)}
+        if mechanism in get_args(ControlMechanism) and not outputs:
+            return AidefendProfile.model_validate(fields | {"schema_version": schema_name(AidefendProfile)})
+        fields |= {"schema_version": schema_name(PrivregProfile), "output_policy": outputs}
+        return PrivregProfile.model_validate(fields)
+
+    change = config.profile
     return {
-        "baseline": PrivregProfile.model_validate(shared | baseline),
-        "candidate": AidefendProfile.model_validate(shared | candidate),
+        "baseline": profile("none", 0, None),
+        "candidate": profile(change.mechanism, change.strength, change.outputs.policy()),
     }
 
 
@@ -64,8 +93,10 @@ def draft_approval(project: Project, *, local: bool = False) -> Draft:
     """For the project's cluster if it has one and `local` is not set, else for this machine."""
     config = project.config
     cluster = None if local else config.cluster
-    job, plan, limits, statistics = config.job(), config.attack.plan(), config.limits, config.statistics
-    split = split_table(project.path(config.data.file), job, plan)
+    code, limits, statistics = project.code(), config.limits, config.statistics
+    job, source = config.job(code), config.data.open(project.folder, code)
+    plan = config.attack.plan(config.data.task, source.kind, config.profile.is_coarse)
+    split = split_source(source, job, plan)
     data, image = data_bindings(split), host.image_sha256(cluster.images.train if cluster else "")
     training_source, attack_source = (host.source_sha256(*part) for part in (host.TRAINING_SOURCE, host.ATTACK_SOURCE))
     plain = TrainingConfig(recipe=job.recipe, mechanism="none", strength=0.0, seed=config.seed)
@@ -91,6 +122,7 @@ def draft_approval(project: Project, *, local: bool = False) -> Draft:
         maximum_utility_drop=limits.utility_drop,
         maximum_utility_drop_bound=limits.utility_drop_bound,
         minimum_candidate_utility=limits.utility,
+        max_train_validation_gap=limits.gap,
         minimum_train_samples_per_class=FEWEST_FITTING_ROWS,
         minimum_test_samples_per_class=FEWEST_TEST_ROWS,
         minimum_slice_samples_per_class=statistics.slice_rows,
@@ -110,6 +142,7 @@ def draft_approval(project: Project, *, local: bool = False) -> Draft:
         candidate_profile_sha256=profiles["candidate"].digest(),
         score_evaluator_image_sha256=image,
         utility_evaluator_image_sha256=image,
-        **data,
+        data_split_sha256=data["data_split_sha256"],
+        evaluation_corpus_sha256=data["evaluation_corpus_sha256"],
     )
-    return Draft(project, split, job, policy, profiles, local=cluster is None)
+    return Draft(project, split, job, policy, profiles, local=cluster is None, code=code)

@@ -3,18 +3,21 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
 from privreg import storage
+from privreg.contracts.utility import METRICS
 from privreg.errors import AlreadyExistsError
-from privreg.project.config import FILE, Config, Project
+from privreg.project.config import FILE, Config, Project, merged
 from privreg.project.proposal import complete
 from privreg.signing.keys import keygen
 from privreg.signing.trust import ROLES
+from privreg.typed_files import Settings, read_settings
 
 _TRUST = """\
 # Whose signatures count, by role. Paths are relative to this file.
@@ -27,11 +30,15 @@ roles:
 """ + "".join(f"  {role}: {{keys: [keys/{role}.pub]}}\n" for role in ROLES)
 
 
+class _AnySettings(Settings, extra="allow"):
+    """They are checked once they are complete."""
+
+
 def render_config(config: Config) -> bytes:
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
     environment.filters["yaml"] = lambda value: json.dumps(value, ensure_ascii=False)
     template = Path(__file__).with_name("privreg.yaml.j2").read_text(encoding="utf-8")
-    return environment.from_string(template).render(config.model_dump()).encode()
+    return environment.from_string(template).render(config.model_dump(), metrics=METRICS[config.data.task]).encode()
 
 
 def check_unused(folder: Path) -> None:
@@ -59,8 +66,8 @@ def _as_setting(file: storage.Location, folder: Path) -> str:
 def init(
     folder: storage.PathLike,
     *,
-    data: storage.PathLike,
-    label: str,
+    data: storage.PathLike | None = None,
+    label: str | Sequence[str] | None = None,
     name: str | None = None,
     id: str | None = None,
     person: str | None = None,
@@ -69,21 +76,49 @@ def init(
     slices: Sequence[str] = (),
     canaries: int = 0,
     decimal: str | None = None,
+    dataset: str | None = None,
+    task: str = "classification",
+    split: str | None = None,
+    text: str | None = None,
+    image_size: int | None = None,
+    model: str = "mlp",
+    tokenizer: str | None = None,
+    settings: storage.PathLike | Mapping[str, Any] | None = None,
 ) -> Project:
-    """Create a project for one model in `folder`. The data stays where it is."""
-    folder, file = Path(storage.locate(folder)), storage.locate(data)
+    """Create a project for one model in `folder`. The data stays where it is.
+
+    `settings` are any of privreg.yaml's, as a file or a dict. What they leave out is proposed from the data.
+    """
+    folder = Path(storage.locate(folder))
     check_unused(folder)
-    given = {
-        "file": str(file),
-        "label": label,
+    labels = [label] if isinstance(label, str) else list(label or ())
+    chosen = {
+        "file": data and str(storage.locate(data).absolute()),
+        "dataset": dataset,
+        "task": task != "classification" and task,
+        "label": labels[0] if len(labels) == 1 else labels,
         "id": id,
         "person": person,
+        "split": split,
+        "text": text,
         "categorical": list(categorical),
         "ignore": list(ignore),
         "decimal": decimal,
+        "image_size": image_size,
     }
-    name = name or re.sub(r"[^A-Za-z0-9._-]+", "-", folder.resolve().name).strip("._-")[:100] or "model"
-    settings = {"name": name, "data": given, "attack": {"slices": [label, *slices], "canaries": canaries}}
-    config = complete(settings, Path(), "init")
-    moved = config.data.model_copy(update={"file": _as_setting(file, folder)})
-    return write_project(folder, config.model_copy(update={"data": moved}))
+    options: dict[str, Any] = {
+        "data": chosen,
+        "training": {"model": model != "mlp" and model, "tokenizer": tokenizer},
+        "attack": {"canaries": canaries},
+    }
+    options = {section: {key: value for key, value in each.items() if value} for section, each in options.items()}
+    if settings is not None and not isinstance(settings, Mapping):
+        settings = read_settings(storage.locate(settings), _AnySettings).model_dump()
+    default = re.sub(r"[^A-Za-z0-9._-]+", "-", folder.resolve().name).strip("._-")[:100] or "model"
+    given = merged(merged({"name": default}, dict(settings or {})), options | ({"name": name} if name else {}))
+    config = complete(given, folder, "init", slices)
+    if data:
+        moved = config.data.model_copy(update={"file": _as_setting(storage.locate(data), folder)})
+        config = config.model_copy(update={"data": moved})
+    Project(folder, config).code()
+    return write_project(folder, config)

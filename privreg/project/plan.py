@@ -53,7 +53,8 @@ class Plan:
     models: int
     steps: int
     """For each model."""
-    gigaflops: float
+    gigaflops: float | None
+    """Known for the built-in MLP."""
     seconds: float | None = None
 
 
@@ -87,9 +88,11 @@ def plan_for(draft: Draft, *, timed: bool = False) -> Plan:
         )
 
     members, recipe, references = split.rows(*TRAINED), draft.job.recipe, policy.attack_plan.references
-    encoder = Encoder.fit(split, recipe.scaling)
-    widths = encoder.layer_widths(recipe.hidden)
-    models, steps = 2 + 2 * references, recipe.epochs * math.ceil(len(members) / recipe.batch_size)
+    models, steps = 2 + 2 * references, recipe.epochs * recipe.steps_an_epoch(len(members))
+    gigaflops = None
+    if recipe.model == "mlp":
+        widths = Encoder.fit(split, recipe.scaling).layer_widths(recipe.hidden)
+        gigaflops = 6 * float(np.dot(widths[:-1], widths[1:])) * len(members) * recipe.epochs * models / 1e9
     return Plan(
         needs=needs,
         obstacles=list(obstacles),
@@ -101,33 +104,33 @@ def plan_for(draft: Draft, *, timed: bool = False) -> Plan:
         references_needed=MINIMUM_REFERENCES if references else 0,
         models=models,
         steps=steps,
-        gigaflops=6 * float(np.dot(widths[:-1], widths[1:])) * len(members) * recipe.epochs * models / 1e9,
-        seconds=2 * steps * _seconds_a_step(draft, encoder) if timed else None,
+        gigaflops=gigaflops,
+        seconds=2 * steps * _seconds_a_step(draft) if timed else None,
     )
 
 
-def _seconds_a_step(draft: Draft, encoder: Encoder) -> float:
+def _seconds_a_step(draft: Draft) -> float:
     """Time a few steps of one side's model and references here. What they learn is thrown away."""
     from privreg.training.device import choose_device
-    from privreg.training.loop import fit, initial_stack, load_rows
+    from privreg.training.loop import fit
+    from privreg.training.stacking import stack_size
+    from privreg.training.trainer import Trainer
 
-    config, device = draft.project.config, choose_device("cpu" if draft.project.config.device == "cpu" else "auto")
-    recipe = draft.job.recipe.model_copy(update={"epochs": 1})
-    probe = TrainingConfig(recipe=recipe, seed=0, **config.profile.model_dump())
-    batch = len(members := draft.split.rows(*TRAINED)[: recipe.batch_size])
-    data = load_rows(encoder, draft.split, members, recipe, device)
+    config, profile = draft.project.config, draft.profiles["candidate"]
+    recipe = draft.job.recipe.model_copy(update={"epochs": 1, "processes": 1})
+    probe = TrainingConfig(recipe=recipe, seed=0, mechanism=profile.mechanism, strength=profile.strength)
+    trainer = Trainer(draft.split, probe, choose_device("cpu" if config.device == "cpu" else "auto"), draft.code)
+    feed = trainer.feed(trainer.members[: recipe.batch_size])
 
     def timed(models: int, steps: int) -> float:
-        stack, start = initial_stack(encoder, probe, range(models), device), time.perf_counter()
-        rows = dict.fromkeys(range(models), np.arange(batch))
-        taken = fit(stack, data, rows, steps * batch, probe)
-        return (time.perf_counter() - start) / taken
+        lesson = trainer.lesson(feed, dict.fromkeys(range(1, 1 + models), np.arange(len(feed))))
+        lesson.epoch_size, lesson.stopping, start = steps * len(feed), None, time.perf_counter()
+        fit(lesson)
+        return (time.perf_counter() - start) / lesson.steps
 
-    stacked = min(config.attack.references, 16)
-    timed(1, 2)
-    return timed(1, _PROBE_STEPS) + (
-        timed(stacked, _PROBE_STEPS) * config.attack.references / stacked if stacked else 0
-    )
+    steps = int(np.clip(1 / timed(1, 1), 2, _PROBE_STEPS))
+    alone, stacked = timed(1, steps), max(1, min(config.attack.references, 16, stack_size(trainer)))
+    return alone + (timed(stacked, steps) if stacked > 1 else alone) * config.attack.references / stacked
 
 
 def plan(project: storage.PathLike | Project) -> Plan:

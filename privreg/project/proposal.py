@@ -1,25 +1,26 @@
 """What `init` proposes: as few held-out rows as the target limits need, or limits that fewer rows support."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from privreg import storage
-from privreg.contracts.attack import AttackPlan
+from privreg.contracts.attack import AttackPlan, Task
 from privreg.contracts.job import Holdout
 from privreg.contracts.policy import FPRS
-from privreg.data.cells import read_cells
-from privreg.data.corpus import build_corpus
+from privreg.contracts.utility import METRICS
+from privreg.data.cells import TEST, TRAIN
+from privreg.data.corpus import Codes, Corpus, build_corpus, label_columns
 from privreg.data.layout import propose_layout
-from privreg.data.split import Split, make_split, records
+from privreg.data.split import Split, make_split, records, records_by_side
 from privreg.errors import InputError
 from privreg.evaluation.floors import Floors, rows_needed
-from privreg.evaluation.utility import CLASS_WEIGHTS
-from privreg.project.config import Attack, Change, Config, Data, HeldOut, Limits, Statistics, Training, merged
+from privreg.evaluation.utility import class_weights
+from privreg.project.config import Config, HeldOut, Limits, Statistics, merged
+from privreg.project.sections import Attack, Change, Data, Training, gather_code
 from privreg.project.sizes import Sizes, likely
 from privreg.typed_files import S, settings_from
 
@@ -43,9 +44,8 @@ _SLICE_ALLOWANCE = 0.06
 _UTILITY_DROP = 0.03
 _MOST = {"non_members": 0.35, "utility": 0.15, "population": 0.05}
 _POPULATION = 400
-_PROFILE = {"mechanism": "input_noise", "strength": 0.5}
-# Unweighted, noise pushes a model towards its commonest class, which balanced accuracy counts as a loss.
-_WEIGHTS_FOR = {"balanced_accuracy": "balanced", "accuracy": "none"}
+_MOST_OF_A_TEST_SIDE = {"non_members": 0.65, "utility": 0.27, "population": 0.08}
+_NOISE = {"table": 0.5, "array": 0.3, "tokens": 0.1, "text": 0.05}
 
 
 def _with_room(limit: str, floor: float) -> float:
@@ -55,13 +55,15 @@ def _with_room(limit: str, floor: float) -> float:
     return chance + (floor - chance) * (1 if limit == "no_worse_than" else _ROOM)
 
 
-def propose_statistics(labels: np.ndarray) -> Statistics:
+def propose_statistics(labels: np.ndarray, task: Task = "classification") -> Statistics:
     """`labels` has one entry for each distinct record."""
     if len(labels) < FEWEST_RECORDS:
         raise InputError(
-            f"the table has {len(labels)} distinct records, and an audit needs {FEWEST_RECORDS} or more",
+            f"the data has {len(labels)} distinct records, and an audit needs {FEWEST_RECORDS} or more",
             "Rows with the same features, or the same person, count as one record.",
         )
+    if task != "classification":
+        return Statistics(metric=METRICS[task][0])
     counts = np.unique(labels, return_counts=True)[1]
     # Where one class is nearly everything, accuracy cannot tell a useful model from one that always names it.
     measurable = counts.min() * _MOST["utility"] >= 10 or counts.max() > 0.8 * len(labels)
@@ -75,7 +77,7 @@ def _slice_rows(floors: Floors, tested: float) -> int:
     return max(10, 10 * int(min(needed or tested, 0.8 * tested) / 10))
 
 
-def propose_holdout(labels: np.ndarray, plan: AttackPlan, statistics: Statistics) -> HeldOut:
+def propose_holdout(labels: np.ndarray, plan: AttackPlan, statistics: Statistics, room: dict[str, float]) -> HeldOut:
     if plan.canaries > len(labels) / 4:
         raise InputError(f"{plan.canaries} canaries are more than a quarter of the table's {len(labels):,} records")
     floors = likely(plan, statistics)
@@ -92,16 +94,14 @@ def propose_holdout(labels: np.ndarray, plan: AttackPlan, statistics: Statistics
     # So that a smaller class can be cleared too, hold out more, up to a sixth of the table.
     for_classes = 1.2 * _slice_rows(floors, tested) / shares
     tested = max(tested, for_classes[for_classes <= len(labels) * statistics.test_fraction / 6].max(initial=0))
-    weights, spare = CLASS_WEIGHTS[statistics.metric](shares), len(labels) - plan.canaries
+    weights = class_weights(shares, statistics.metric)
     wanted = {
         # The partition is by hash, so allow for it to come out a little short.
         "non_members": (tested + 2 * math.sqrt(tested)) / statistics.test_fraction,
         "utility": rows_for("utility_drop_bound", partial(floors.utility_drop, weights=weights, shares=shares)),
         "population": _POPULATION,
     }
-    return HeldOut(
-        **{role: int(min(math.ceil(wanted[role] / 100) * 100, max(_MOST[role] * spare, 20))) for role in _MOST}
-    )
+    return HeldOut(**{role: int(min(math.ceil(wanted[role] / 100) * 100, max(room[role], 20))) for role in _MOST})
 
 
 def propose_limits(split: Split, plan: AttackPlan, statistics: Statistics) -> Limits:
@@ -114,34 +114,54 @@ def propose_limits(split: Split, plan: AttackPlan, statistics: Statistics) -> Li
         limits["slice_auc"] = max(limits["slice_auc"], round(limits["auc"] + _SLICE_ALLOWANCE, 3))
     for name, loosest in _LOOSEST.items():
         limits[name] = None if (limits[name] or 1) > loosest else limits[name]
-    floor_on_utility = round(sizes.guessing + 0.1 * (1 - sizes.guessing), 3)
+    share = 0.001 if statistics.metric == "inverse_perplexity" else 0.1
+    floor_on_utility = round(sizes.guessing + share * (1 - sizes.guessing), 3)
     return Limits.model_validate(
         {**limits, "improvement": 0, "utility_drop": _UTILITY_DROP, "utility": floor_on_utility}
     )
 
 
-def complete(given: dict[str, Any], folder: Path, where: str) -> Config:
+def _room(corpus: Corpus, record: Codes, canaries: int, validation: int) -> dict[str, float]:
+    """The most records that each held-out role may take."""
+    if corpus.sides is None:
+        return {role: share * (record.max() + 1 - canaries - validation) for role, share in _MOST.items()}
+    wholly = records_by_side(corpus, record)
+    room = {role: share * (wholly[TEST].sum() - validation) for role, share in _MOST_OF_A_TEST_SIDE.items()}
+    return room | {"non_members": min(room["non_members"], wholly[TRAIN].sum() - canaries)}
+
+
+def complete(given: dict[str, Any], folder: Path, where: str, more_slices: Sequence[str] = ()) -> Config:
     """Full settings from partial ones: whatever `given` leaves out is proposed from the data."""
 
     def section(name: str, proposed: dict[str, Any], model: type[S]) -> S:
         return settings_from(merged(proposed, given.get(name) or {}), f"{where}: {name}", model)
 
-    data = section("data", {}, Data)
-    attack = section("attack", {"slices": [data.label]}, Attack)
-    cells, plan = read_cells(storage.locate(data.file, folder), data.label), attack.plan()
-    layout = propose_layout(cells, data.layout())
-    corpus = build_corpus(cells, layout, plan.slices)
-    labels = corpus.labels[np.unique(records(corpus), return_index=True)[1]]
-    statistics = section("statistics", propose_statistics(labels).model_dump(), Statistics)
-    holdout = section("holdout", propose_holdout(labels, plan, statistics).model_dump(), HeldOut)
+    data, training = section("data", {}, Data), section("training", {}, Training)
+    source = data.open(folder, gather_code(folder, training, data.dataset) if data.dataset else None)
+    layout = propose_layout(source.cells, data.layout(), has_inputs=bool(source.inputs))
+    label = layout.labels if len(label_columns(source.cells, layout)) == 1 else []
+    attack = section("attack", {"slices": [*label, *more_slices]}, Attack)
+    unchanged = merged({"mechanism": ""}, given.get("profile") or {})["mechanism"] == "none"
+    profile = section("profile", {} if unchanged else {"strength": _NOISE[source.kind]}, Change)
+    plan = attack.plan(data.task, source.kind, profile.is_coarse)
+    corpus = build_corpus(source.cells, layout, plan.slices, source.inputs)
+    labels = corpus.labels[np.unique(record := records(corpus), return_index=True)[1]]
+    statistics = section("statistics", propose_statistics(labels, data.task).model_dump(), Statistics)
+    validation = min(_POPULATION, len(labels) // 20) if profile.mechanism == "early_stopping" else 0
+    proposed = propose_holdout(labels, plan, statistics, _room(corpus, record, plan.canaries, validation))
+    holdout = section("holdout", proposed.model_dump() | {"validation": validation}, HeldOut)
     slice_rows = _slice_rows(likely(plan, statistics), holdout.non_members * statistics.test_fraction)
     statistics = section("statistics", statistics.model_dump() | {"slice_rows": slice_rows}, Statistics)
     split = make_split(corpus, Holdout(**holdout.model_dump()), plan.canaries, plan.canary_kind)
+    # Unweighted, noise pushes a model towards its commonest class, which a metric over classes counts as a loss.
+    suited = {"class_weights": "balanced" if statistics.metric in ("balanced_accuracy", "f1") else "none"}
+    if source.inputs and (source.kind != "array" or source.inputs.dtype == "uint8"):
+        suited["scaling"] = "none"
     sections = {
-        "data": {"file": data.file, **layout.model_dump()},
+        "data": data.model_dump() | layout.model_dump(),
         "holdout": holdout,
-        "training": section("training", {"class_weights": _WEIGHTS_FOR[statistics.metric]}, Training),
-        "profile": section("profile", _PROFILE, Change),
+        "training": section("training", suited, Training),
+        "profile": profile,
         "attack": attack,
         "limits": section("limits", propose_limits(split, plan, statistics).model_dump(), Limits),
         "statistics": statistics,

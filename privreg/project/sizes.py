@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from privreg.contracts.attack import AttackPlan
+from privreg.contracts.attack import AttackPlan, Task
 from privreg.contracts.policy import FPRS, tail_of
 from privreg.contracts.verdict import SampleCounts
 from privreg.data.split import CANARIES, Role, Split
 from privreg.evaluation.floors import Floors
 from privreg.evaluation.partition import count_samples, find_slices, is_test_row, smaller_class
-from privreg.evaluation.utility import CLASS_WEIGHTS, row_weights, score_interval
+from privreg.evaluation.utility import class_weights, row_weights, score_interval
 from privreg.project.config import Statistics
 
 
@@ -35,6 +35,7 @@ class Sizes:
     canaries: int
     utility_labels: np.ndarray
     metric: str
+    task: Task
 
     @classmethod
     def of(cls, split: Split, statistics: Statistics) -> "Sizes":
@@ -49,6 +50,7 @@ class Sizes:
             canaries=smaller_class(split.role[split.one_row_each(*CANARIES)] == Role.CANARY_IN),
             utility_labels=split.corpus.labels[split.one_row_each(Role.UTILITY)],
             metric=statistics.metric,
+            task=split.corpus.task,
         )
 
     @property
@@ -61,12 +63,14 @@ class Sizes:
 
     @property
     def guessing(self) -> float:
-        """The utility of always naming one class."""
-        return float((self.utility_shares * CLASS_WEIGHTS[self.metric](self.utility_shares)).max())
+        """The utility of always giving one answer."""
+        if self.task != "classification" or self.metric not in ("accuracy", "balanced_accuracy"):
+            return 0.5 if self.metric in ("auc", "accuracy", "balanced_accuracy") else 0.0
+        return float((self.utility_shares * class_weights(self.utility_shares, self.metric)).max())
 
     def floors(self, model: Floors) -> list[Floor]:
         rows, test = min(self.counts.test_member, self.counts.test_nonmember), "test rows a class"
-        weights = CLASS_WEIGHTS[self.metric](self.utility_shares)
+        weights = class_weights(self.utility_shares, self.metric)
         found = [
             Floor("auc", test, rows, model.auc),
             Floor("advantage", test, rows, model.advantage),
@@ -87,7 +91,7 @@ class Sizes:
 
     def best_utility_bound(self, tail: float) -> float:
         """The lower bound that a model with no mistakes would get."""
-        right = np.ones(self.utility_rows, dtype=bool)
+        right = np.ones(self.utility_rows)
         return score_interval(right, row_weights(self.utility_labels, self.metric), tail).lower
 
 

@@ -3,7 +3,8 @@
 LiRA is from Carlini et al. 2022, and RMIA from Zarifzadeh et al. 2024.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, log_expit, logsumexp
@@ -23,6 +24,8 @@ class ReferenceMargins:
     audited: Floats
     is_in: Mask
     population: Floats
+    parts: Floats | None = None
+    """(references, records, readings): several readings of each audited record."""
 
     def without_pair(self, reference: int) -> "ReferenceMargins":
         keep = np.arange(len(self.audited)) // 2 != reference // 2
@@ -48,6 +51,13 @@ def lira_online(margin: Floats, references: ReferenceMargins, *, per_record: boo
         return -0.5 * ((margin - mean) ** 2 / variance + np.log(variance))
 
     return log_density(True) - log_density(False)
+
+
+def lira_per_output(parts: Floats, references: ReferenceMargins) -> Floats:
+    """Online LiRA on each of a record's readings, added up as if they were independent."""
+    assert references.parts is not None
+    each = zip(parts.T, np.moveaxis(references.parts, 2, 0), strict=True)
+    return np.sum([lira_online(own, replace(references, audited=theirs), per_record=True) for own, theirs in each], 0)
 
 
 def lira_offline(margin: Floats, references: ReferenceMargins) -> Floats:
@@ -90,6 +100,20 @@ def rmia_offline(margin: Floats, population: Floats, references: ReferenceMargin
     return _rank(
         _offline_ratio(margin, references.side(False), a), _offline_ratio(population, references.population, a)
     )
+
+
+def reference_attacks(
+    margin: Floats, population: Callable[[], Floats], parts: Callable[[], Floats], references: ReferenceMargins
+) -> dict[str, Callable[[], Floats]]:
+    """Each signal by name, computed only if it is called."""
+    return {
+        "lira_online": lambda: lira_online(margin, references),
+        "lira_per_record": lambda: lira_online(margin, references, per_record=True),
+        "lira_per_output": lambda: lira_per_output(parts(), references),
+        "lira_offline": lambda: lira_offline(margin, references),
+        "rmia_online": lambda: rmia_online(margin, population(), references),
+        "rmia_offline": lambda: rmia_offline(margin, population(), references, tune_offline_a(references)),
+    }
 
 
 def attack_each_reference(references: ReferenceMargins, rows: Mask) -> list[float]:

@@ -9,7 +9,7 @@ from privreg.contracts.scores import Scores
 from privreg.evaluation.roc import Floats, Roc
 
 MOST_EXPOSED = 100
-_LOWER_IN_MEMBERS = ("entropy", "loss", "modified_entropy")
+_LOWER_IN_MEMBERS = ("entropy", "loss", "modified_entropy", "pretrained_ratio", "zlib_ratio")
 
 
 def _as_text(cell: str) -> str:

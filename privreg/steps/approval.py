@@ -1,15 +1,16 @@
-"""The approval: a folder with the signed policy, both signed profiles and the job."""
+"""The approval: a folder with the signed policy, both signed profiles the job, and a team's own code."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from privreg import storage
+from privreg import own_code, storage
 from privreg.contracts.document import SIDES, Side, parse, sha256
 from privreg.contracts.job import Job
 from privreg.contracts.policy import PolicyV1, check_not_expired
 from privreg.contracts.profile import Profile, parse_profile, profile_problems
 from privreg.contracts.replay import TrainingConfig
 from privreg.errors import InputError, PolicyError, Problems, SignatureError
+from privreg.own_code import Code
 from privreg.signing.trust import Role, Trust
 
 SIGNED_BY: dict[str, Role] = {
@@ -36,6 +37,7 @@ class Approval:
     policy_sha256: str
     profiles: dict[Side, Profile]
     job: Job
+    code: Code | None = None
 
     def profile_sha256(self, side: Side) -> str:
         return getattr(self.policy, f"{side}_profile_sha256")
@@ -43,7 +45,11 @@ class Approval:
     def training_config(self, side: Side) -> TrainingConfig:
         profile = self.profiles[side]
         return TrainingConfig(
-            recipe=self.job.recipe, mechanism=profile.mechanism, strength=profile.strength, seed=profile.seed
+            recipe=self.job.recipe,
+            mechanism=profile.mechanism,
+            strength=profile.strength,
+            seed=profile.seed,
+            outputs=profile.outputs,
         )
 
     def require(self, what: str, **found: str) -> None:
@@ -68,7 +74,10 @@ def open_approval(folder: storage.PathLike, policy_sha256: str) -> Approval:
     }
     Problems(profile_problems(policy, profiles)).raise_as(PolicyError)
     job = parse(files["job.json"], "job.json", Job)
-    return Approval(policy, policy_sha256, {side: profile for side, (profile, _) in profiles.items()}, job)
+    code = Code(storage.read(folder / own_code.FILE)) if job.recipe.code_sha256 else None
+    if code and code.sha256 != job.recipe.code_sha256:
+        raise PolicyError(f"{own_code.FILE}: is not the code that the job names")
+    return Approval(policy, policy_sha256, {side: profile for side, (profile, _) in profiles.items()}, job, code)
 
 
 def verify_approval(folder: storage.PathLike, trust: Trust, policy_sha256: str) -> Approval:

@@ -12,6 +12,7 @@ from privreg.contracts.document import canonical, sha256
 TRUST_VARIABLE = "PRIVREG_TRUST"
 IMAGE_VARIABLE = "PRIVREG_IMAGE"
 TIME_LIMIT_VARIABLE = "PRIVREG_TIME_LIMIT"
+CHECKPOINT_VARIABLE = "PRIVREG_CHECKPOINT_SECONDS"
 TRUST_FOLDER = "/etc/privreg/trust"
 KEY_FOLDER = "/var/run/privreg/key"
 
@@ -39,6 +40,10 @@ def time_limit() -> int:
     return int(os.environ.get(TIME_LIMIT_VARIABLE) or 0)
 
 
+def checkpoint_seconds() -> float:
+    return float(os.environ.get(CHECKPOINT_VARIABLE) or 60)
+
+
 @cache
 def source_sha256(*packages: str) -> str:
     """A digest of the installed source of these subpackages, or of all of privreg."""
@@ -46,8 +51,15 @@ def source_sha256(*packages: str) -> str:
     return sha256(canonical({file.relative_to(_PACKAGE).as_posix(): storage.file_sha256(file) for file in files}))
 
 
+@cache
 def library_versions() -> dict[str, str]:
     return {name: importlib.metadata.version(name) for name in _NUMERIC_LIBRARIES}
+
+
+@cache
+def packages_sha256() -> str:
+    """A digest of every installed package's version, since a team's own code may use any of them."""
+    return sha256(canonical(sorted({f"{each.name} {each.version}" for each in importlib.metadata.distributions()})))
 
 
 def installation_sha256() -> str:

@@ -1,50 +1,37 @@
-"""Comparing the pair's utility, on records that no model trained on and no attack used."""
+"""Comparing the utility of two models that privreg can query."""
 
 from pathlib import Path
 
-import torch
+import numpy as np
 
-from privreg import storage
 from privreg.contracts.document import Side
-from privreg.contracts.policy import PairBindings
-from privreg.contracts.utility import UtilityV1
+from privreg.data.encoder import lookup
 from privreg.data.split import Role
-from privreg.errors import PolicyError
-from privreg.evaluation import utility
+from privreg.evaluation.roc import Floats
 from privreg.progress import stage
-from privreg.steps import host
+from privreg.scoring.queries import Queries
 from privreg.steps.approval import Approval
 from privreg.steps.prepare import open_split
-from privreg.steps.train import open_model
+from privreg.steps.train import checked_source, open_model
+from privreg.steps.utility_file import write_utility
 from privreg.training.device import choose_device
+
+
+def utility_outputs(queries: Queries) -> Floats:
+    """As they are served: a regressor's in its own units, and a classifier's with no chance for a class it lacks."""
+    encoder, outputs = queries.encoder, queries.outputs(queries.split.one_row_each(Role.UTILITY))[0]
+    if encoder.task == "classification":
+        places = lookup(encoder.classes, queries.split.corpus.classes)
+        return np.where(places >= 0, outputs[:, places] / getattr(queries.policy, "temperature", 1), -np.inf)
+    return encoder.in_own_units(outputs)
 
 
 def compare_utility(approval: Approval, dataset: Path, trained: dict[Side, Path], device: str, out: Path) -> None:
     stage("Comparing utility")
-    policy = approval.policy
-    approval.require("the utility evaluator's image", utility_evaluator_image_sha256=host.image_sha256())
-    if policy.utility_metric_id not in utility.CLASS_WEIGHTS:
-        raise PolicyError(f"policy.json: utility_metric_id: must be {' or '.join(utility.CLASS_WEIGHTS)}")
-    split = open_split(approval, dataset)
-    rows = split.one_row_each(Role.UTILITY)
-    right, digests = {}, {}
+    checked_source(approval)
+    split, outputs, digests = open_split(approval, dataset), {}, {}
     for side, folder in trained.items():
         model, record = open_model(approval, side, folder, choose_device(device))
-        logits = model.stack.logits(torch.from_numpy(model.encoder.inputs(split.corpus, rows)))[0]
-        right[side] = logits.argmax(axis=1) == model.encoder.targets(split.corpus, rows)
+        outputs[side] = utility_outputs(Queries(model.network, model.encoder, split, approval.profiles[side].outputs))
         digests[side] = record.model_sha256
-    weights = utility.row_weights(split.corpus.labels[rows], policy.utility_metric_id)
-    comparison = UtilityV1(
-        schema_version="privreg.utility.v1",
-        metric_id=policy.utility_metric_id,
-        baseline_utility=utility.score(right["baseline"], weights),
-        candidate_utility=utility.score(right["candidate"], weights),
-        baseline_model_sha256=digests["baseline"],
-        candidate_model_sha256=digests["candidate"],
-        rows=len(rows),
-        confidence_level=policy.bootstrap_confidence_level,
-        drop_interval=utility.drop_interval(right["baseline"], right["candidate"], weights, policy.tail),
-        candidate_interval=utility.score_interval(right["candidate"], weights, policy.tail),
-        **policy.model_dump(include=set(PairBindings.model_fields)),
-    )
-    storage.create(out / "utility.json", comparison.to_bytes())
+    write_utility(approval, split, outputs, digests, out)

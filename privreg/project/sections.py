@@ -1,0 +1,187 @@
+"""The sections of privreg.yaml that say what is trained, on what, and how it is attacked."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from privreg import storage
+from privreg.contracts import attack, replay
+from privreg.contracts.attack import AttackPlan, CanaryKind, InputKind, Signal, Task
+from privreg.contracts.document import Count, Text, require
+from privreg.contracts.job import DecimalMark, TableLayout
+from privreg.contracts.outputs import FULL_OUTPUTS, OutputPolicy
+from privreg.contracts.profile import Mechanism
+from privreg.contracts.replay import Function, Positive, Recipe
+from privreg.data.cells import fold
+from privreg.data.sources import Source, open_dataset, open_file
+from privreg.errors import InputError
+from privreg.own_code import Code, blamed_on
+from privreg.typed_files import Settings
+
+
+def _as_choice(text: Any) -> Any:
+    """A function's name keeps its letter case."""
+    return fold(text).replace(" ", "_").replace("-", "_") if isinstance(text, str) and ":" not in text else text
+
+
+Choice = BeforeValidator(_as_choice)
+
+
+class Data(Settings):
+    file: Text | None = None
+    dataset: Function | None = None
+    task: Annotated[Task, Choice] = "classification"
+    label: Text | list[Text] | None = None
+    id: Text | None = None
+    person: Text | None = None
+    split: Text | None = None
+    text: Text | None = None
+    categorical: list[Text] = []
+    ignore: list[Text] = []
+    decimal: DecimalMark | None = None
+    max_tokens: Positive = 128
+    tokens: bool = False
+    image_size: Annotated[int, Field(ge=1, le=4096)] | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        require(((self.file is None) != (self.dataset is None), "needs either file or dataset"))
+        return self
+
+    def layout(self) -> TableLayout:
+        return TableLayout(**self.model_dump(exclude={"file", "dataset"}))
+
+    def open(self, folder: Path, code: Code | None) -> Source:
+        if self.file:
+            source = open_file(storage.locate(self.file, folder), self.layout())
+        else:
+            assert code and self.dataset
+            with blamed_on(self.dataset):
+                source = open_dataset(code.call(self.dataset, folder=folder.absolute()), self.dataset, self.layout())
+        is_folder = bool(self.file) and storage.locate(str(self.file), folder).is_dir()
+        unused = {
+            "image_size": self.image_size and not is_folder,
+            "tokens": self.tokens and not source.inputs,
+            "max_tokens": self.max_tokens != 128 and not (source.inputs and source.inputs.dtype == "text"),
+        }
+        if names := [name for name, is_unused in unused.items() if is_unused]:
+            raise InputError(f"data.{names[0]}: is set, and does not apply to this kind of data")
+        return source
+
+
+class Training(Settings):
+    model: Annotated[replay.Network, Choice] = "mlp"
+    hidden: replay.Widths = [64]
+    optimizer: Annotated[replay.Optimizer, Choice] = "adam"
+    epochs: Positive = 30
+    batch_size: Positive = 128
+    learning_rate: replay.LearningRate = 0.003
+    schedule: Annotated[replay.Schedule, Choice] = "cosine"
+    class_weights: Annotated[replay.ClassWeights, Choice] = "balanced"
+    scaling: Annotated[replay.Scaling, Choice] = "standard"
+    augment: Function | None = None
+    tokenizer: Function | None = None
+    loop: Function | None = None
+    precision: Annotated[replay.Precision, Choice] = "fp32"
+    processes: replay.Processes = 1
+    code: list[Text] = []
+
+    @model_validator(mode="after")
+    def _all_used(self) -> Self:
+        require(
+            (self.model == "mlp" or self.hidden == [64], "hidden is for the built-in mlp alone"),
+            (self.model != "mlp" or not self.tokenizer, "a tokenizer needs a model of your own"),
+            (self.batch_size >= 2 * self.processes or self.processes == 1, "batch_size needs two rows a process"),
+        )
+        return self
+
+    def functions(self) -> list[str]:
+        named = (self.model, self.optimizer, self.schedule, self.augment, self.tokenizer, self.loop)
+        return [name for name in named if name and ":" in name]
+
+    def recipe(self, code: Code | None) -> Recipe:
+        return Recipe(**self.model_dump(exclude={"code"}), code_sha256=code.sha256 if code else None)
+
+
+def gather_code(folder: Path, training: Training, *others: str | None) -> Code | None:
+    """`others` are further settings that may name a function."""
+    functions = [*training.functions(), *(name for name in others if name and ":" in name)]
+    if training.code and not functions:
+        raise InputError("training.code: is set, and no setting names a function")
+    more = [folder / Path(path).expanduser() for path in training.code]
+    return Code.gather(folder, functions, more) if functions else None
+
+
+class Outputs(Settings):
+    temperature: float = 1.0
+    top_k: int | None = None
+    bands: int | None = None
+    label_only: bool = False
+
+    def policy(self) -> OutputPolicy | None:
+        policy = OutputPolicy(**self.model_dump())
+        return None if policy == FULL_OUTPUTS else policy
+
+    @model_validator(mode="after")
+    def _is_a_policy(self) -> Self:
+        self.policy()
+        return self
+
+
+class Change(Settings):
+    mechanism: Annotated[Mechanism, Choice] = "input_noise"
+    strength: Annotated[float, Field(ge=0)] = 0
+    outputs: Outputs = Outputs()
+
+    @model_validator(mode="after")
+    def _in_range(self) -> Self:
+        name, strength = self.mechanism, self.strength
+        require(
+            (name == "none" or strength > 0, "strength must be greater than 0"),
+            (name != "none" or not strength, "strength must be 0 with no mechanism"),
+            (name != "none" or bool(self.outputs.policy()), "needs a mechanism or outputs, or it is the baseline"),
+            (name not in ("label_smoothing", "dropout") or strength < 1, f"{name.replace('_', ' ')} must be below 1"),
+            (name != "early_stopping" or float(strength).is_integer(), "early stopping's strength is whole epochs"),
+        )
+        return self
+
+    @property
+    def is_coarse(self) -> bool:
+        return bool(self.outputs.bands or self.outputs.label_only)
+
+
+class Attack(Settings):
+    references: Annotated[int, Field(ge=0, le=attack.MAXIMUM_REFERENCES)] = 16
+    signals: list[Annotated[Signal, Choice]] | None = None
+    slices: list[Text] = []
+    canaries: Count = 0
+    canary_kind: Annotated[CanaryKind, Choice] = "mislabelled"
+
+    def chosen_signals(
+        self, task: Task = "classification", kind: InputKind = "table", coarse: bool = False
+    ) -> list[Signal]:
+        """The plain signals and the vocabulary are always used. By default so is every other that adds something.
+
+        Against `coarse` outputs, the attacks that query noisy copies are always used too.
+        """
+        usable = [s for s in attack.usable_signals(task, kind) if self.references or s not in attack.REFERENCE_SIGNALS]
+        always = [*attack.PLAIN_SIGNALS[task], "vocabulary", *["label_only", "lira_per_output"] * coarse]
+        default = [name for name in usable if (name, task) != ("lira_per_output", "classification")]
+        return sorted(
+            {*(name for name in usable if name in always), *(default if self.signals is None else self.signals)}
+        )
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        attack.check_references(self.references, self.chosen_signals())
+        return self
+
+    def plan(self, task: Task = "classification", kind: InputKind = "table", coarse: bool = False) -> AttackPlan:
+        signals, usable = self.chosen_signals(task, kind, coarse), attack.usable_signals(task, kind)
+        if useless := [name for name in signals if name not in usable]:
+            raise InputError(f"attack.signals: {', '.join(useless)} cannot be used for {task} on {kind} data")
+        if coarse and "label_only" not in usable:
+            raise InputError(f"profile.outputs: no attack on {kind} data is strong enough to judge bands or labels")
+        slices = sorted(set(map(fold, self.slices)))
+        return AttackPlan.model_validate(self.model_dump() | {"signals": signals, "slices": slices, "task": task})
