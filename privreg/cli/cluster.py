@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from privreg.cli.answers import Commands, answer
 from privreg.cli.project import ProjectPath
 from privreg.cli.verdicts import TrustPath
 from privreg.errors import InputError
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from privreg.platforms.settings import Cluster
     from privreg.project.config import Project
 
-app = typer.Typer()
+app = Commands()
 
 Context = Annotated[str | None, typer.Option(help="The kubeconfig context. Default: the current one.")]
 Replace = Annotated[bool, typer.Option("--replace", help="Overwrite what the cluster holds, where it differs.")]
@@ -50,7 +51,9 @@ def provision(
         raise InputError(f"--role {unknown[0]}: the roles with a Secret are {', '.join(roles) or 'none'}")
     keys = {name: opened.key(name) for name in roles if not role or name in role}
     trust = opened.path(opened.config.trust)
+    answer(done=(done := list[str]()))
     for line in provisioning.provision(connect(context), cluster, trust, keys, dedicated=dedicated, replace=replace):
+        done.append(line)
         typer.echo(line)
 
 
@@ -65,7 +68,9 @@ def provision_trust(
     from privreg.platforms import provision as provisioning
     from privreg.platforms.kube import connect
 
-    typer.echo(provisioning.provision_trust(connect(context), namespace, trust, replace=replace))
+    line = provisioning.provision_trust(connect(context), namespace, trust, replace=replace)
+    answer(done=[line])
+    typer.echo(line)
 
 
 @app.command()
@@ -81,6 +86,7 @@ def doctor(
 
     opened, cluster = _open(project)
     checks = check_cluster(cluster, load_trust(opened.path(opened.config.trust)), context=context)
+    answer(checks=checks)
     for check in checks:
         say(f"{'ok' if check.ok else 'WARN' if check.advisory else 'FAIL':5}{check.name}: {check.detail}")
         if not check.ok:
@@ -110,3 +116,4 @@ def admission(
 
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     Webhook(trust, Stores(store or ()), certificate, key, seconds).serve(host, port)
+    answer(stopped=True)

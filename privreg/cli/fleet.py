@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 import typer
 
 import privreg
+from privreg.cli.answers import Commands, answer, described
 from privreg.cli.project import Roles, Yes, reviewer
 from privreg.cli.runs import UNFINISHED, Cache, Cron, Target, Wait, refuse_waiting_on_a_schedule
 from privreg.errors import PrivregError
@@ -14,7 +15,7 @@ from privreg.errors import PrivregError
 if TYPE_CHECKING:
     from privreg.project.submit import Outcome
 
-app = typer.Typer(name="fleet", no_args_is_help=True, help="Approve, compile, submit and follow many models at once.")
+app = Commands(name="fleet", no_args_is_help=True, help="Approve, compile, submit and follow many models at once.")
 
 File = Annotated[Path, typer.Argument(help="The fleet file.")]
 Only = Annotated[list[str] | None, typer.Option("--model", help="Only this model. Repeatable.")]
@@ -31,6 +32,15 @@ def _report(results: dict[str, Any], describe: Callable[[Any], Row]) -> NoReturn
         name: (1, "error", str(result)) if isinstance(result, PrivregError) else describe(result)
         for name, result in results.items()
     }
+    fields = {
+        name: {"exit_code": code, "result": word, "detail": detail} for name, (code, word, detail) in rows.items()
+    }
+    for name, result in results.items():
+        if isinstance(result, PrivregError):
+            fields[name]["error"] = described(result)
+        elif verdict := getattr(result, "verdict", None):
+            fields[name]["verdict"] = verdict
+    answer(models=fields)
     console.print(table(["model", "result", ""], ([name, *words] for name, (_, *words) in rows.items())))
     raise typer.Exit(min((code for code, *_ in rows.values() if code), default=0))
 

@@ -8,6 +8,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from privreg.cli.answers import answer
 from privreg.contracts.verdict import EXIT_CODES, Verdict
 from privreg.progress import Event, Listener
 from privreg.report.terminal import plain, render_verdict, table
@@ -46,7 +47,12 @@ def show_verdict(verdict: Verdict, where: object) -> None:
     say(f"Signed verdict: {where}")
 
 
+def verdict_fields(verdict: Verdict, where: object) -> dict[str, object]:
+    return {"status": verdict.status, "path": str(where), "verdict": verdict}
+
+
 def finish(verdict: Verdict, where: object) -> NoReturn:
+    answer(**verdict_fields(verdict, where))
     show_verdict(verdict, where)
     raise typer.Exit(EXIT_CODES[verdict.status])
 

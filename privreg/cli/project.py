@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import privreg
+from privreg.cli.answers import Commands, answer
 from privreg.errors import InputError, PolicyError
 
 if TYPE_CHECKING:
     from privreg.project.draft import Draft
     from privreg.project.plan import Plan
 
-app = typer.Typer()
+app = Commands()
 
 ProjectPath = Annotated[Path, typer.Argument(metavar="DIR", help="The project's folder, or its settings file.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Sign without asking.")]
@@ -28,12 +29,13 @@ def demo(
     seed: Annotated[int, typer.Option(min=0, help="Changes the split and the training.")] = 0,
 ) -> None:
     """Run the whole pipeline on real data, offline, with throw-away keys."""
-    from privreg.cli.output import progress, say, show_verdict
+    from privreg.cli.output import progress, say, show_verdict, verdict_fields
     from privreg.contracts.verdict import EXIT_CODES, Decided
     from privreg.project.demo import demo_runs
 
     with progress() as listener:
         runs = list(demo_runs(out, seed, listener))
+    answer(runs={results.name: verdict_fields(verdict, results / "verdict.json") for results, verdict in runs})
     for results, verdict in runs:
         say(f"\nCandidate: {results.name}, on 5,000 MNIST digits")
         show_verdict(verdict, results / "verdict.json")
@@ -83,6 +85,7 @@ def init(
         canaries=canaries,
         decimal=decimal,
     ).config
+    answer(path=folder / "privreg.yaml", settings=config, self_attested=True)
     say(f"Wrote {folder / 'privreg.yaml'}, proposing {config.profile.mechanism} at {config.profile.strength:g}.")
     for use in ("id", "person", "categorical", "ignore"):
         if columns := getattr(config.data, use):
@@ -102,6 +105,7 @@ def plan(project: ProjectPath) -> None:
     from privreg.cli.output import show_plan
 
     show_plan(found := privreg.plan(project))
+    answer(plan=found)
     if found.obstacles:
         raise PolicyError(found.obstacles, "Nothing could pass this policy, so `privreg approve` will refuse it.")
 
@@ -139,6 +143,7 @@ def approve(
 
     loaded = load_project(project)
     folder = privreg.approve(loaded, roles=role or OWNERS, local=local, review=reviewer(yes))
+    answer(path=folder, roles=role or OWNERS)
     say(f"Signed as {' and '.join(role or OWNERS)}: {folder}")
     command = "submit {} --target TARGET" if loaded.config.cluster and not local else "run {} --out OUT"
     say(f"Next: privreg {command.format(shlex.quote(str(project)))}")

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import privreg
+from privreg.cli.answers import Commands, answer
 from privreg.cli.project import ProjectPath
 
 if TYPE_CHECKING:
     from privreg.project.submit import Submission
 
-app = typer.Typer()
+app = Commands()
 
 UNFINISHED = 5
 
@@ -37,6 +38,7 @@ AnyProject = Annotated[
 
 
 def _wrote(out: str, project: Path | None) -> None:
+    answer(path=out, placeholder_images=project is None)
     typer.echo(f"Wrote {out}" + ("" if project else ", with placeholder images. Name a project to use yours."))
 
 
@@ -69,6 +71,7 @@ def _follow(submission: "Submission", wait: bool) -> None:
 
     with progress() as listener:
         outcome = submission.wait(listener) if wait else submission.outcome()
+    answer(submission=submission.record, state=outcome.state, status=None, path=None, verdict=None)
     if outcome.verdict:
         finish(outcome.verdict, outcome.verdict_uri)
     say(f"No verdict yet: {submission.record.run} is {outcome.state.name if outcome.state else 'scheduled'}.")
@@ -80,6 +83,7 @@ def submit(project: ProjectPath, target: Target, wait: Wait = False, cron: Cron 
     """Upload the approved inputs and start a run."""
     refuse_waiting_on_a_schedule(wait, cron)
     submission = privreg.submit(project, target=target.value, cron=cron, cache=cache)
+    answer(submission=submission.record)
     typer.echo(f"{'Scheduled' if cron else 'Submitted'} {submission.record.run}. `privreg status` follows it.")
     if wait:
         _follow(submission, wait)

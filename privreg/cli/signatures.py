@@ -1,13 +1,20 @@
 """Commands for keys and signatures. Both read the password from COSIGN_PASSWORD."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import privreg
+from privreg.cli.answers import Commands, answer
 
-app = typer.Typer()
+app = Commands()
+
+
+def _wrote(files: Iterable[object]) -> None:
+    answer(paths=(paths := list(map(str, files))))
+    typer.echo("\n".join(paths))
 
 
 @app.command()
@@ -16,8 +23,7 @@ def keygen(
     out: Annotated[Path, typer.Option(help="The folder for NAME.key and NAME.pub.")] = Path(),
 ) -> None:
     """Make a key pair that cosign reads too. The password comes from COSIGN_PASSWORD."""
-    for path in privreg.keygen(name, out=out):
-        typer.echo(path)
+    _wrote(privreg.keygen(name, out=out))
 
 
 @app.command()
@@ -28,5 +34,4 @@ def sign(
     role: Annotated[str | None, typer.Option(help="The role to sign in, with --trust.")] = None,
 ) -> None:
     """Put a Sigstore bundle, FILE.sigstore.json, beside each file."""
-    for path in privreg.sign(*files, key=key, trust=trust, role=role):
-        typer.echo(path)
+    _wrote(privreg.sign(*files, key=key, trust=trust, role=role))

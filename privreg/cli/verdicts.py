@@ -5,12 +5,13 @@ from typing import Annotated
 import typer
 
 import privreg
+from privreg.cli.answers import Commands, answer
 
-app = typer.Typer()
+app = Commands()
 
 VerdictPath = Annotated[str, typer.Argument(metavar="VERDICT", help="verdict.json, with its bundle beside it.")]
 TrustPath = Annotated[str, typer.Option(help="The trust file.")]
-_REGISTRY = "A folder, mlflow+https://HOST, kubeflow+https://HOST or vertex://PROJECT/LOCATION."
+REGISTRY = "A folder, mlflow+https://HOST, kubeflow+https://HOST or vertex://PROJECT/LOCATION."
 
 
 @app.command()
@@ -47,7 +48,9 @@ def verify(
 
     if model is None and not names_model(verdict):
         raise typer.BadParameter("is needed, unless VERDICT is REGISTRY#NAME@VERSION.", param_hint="--model")
+    answer(approved=False)
     passed = privreg.verify(verdict, trust=trust, model=model)
+    answer(approved=True, verdict=passed)
     typer.echo(f"PASS: a trusted gate passed the model {passed.candidate_model_sha256} at {passed.evaluated_at}.")
     if passed.self_attested:
         typer.echo(SELF_ATTESTED)
@@ -57,13 +60,14 @@ def verify(
 def annotate(
     verdict: VerdictPath,
     trust: TrustPath,
-    registry: Annotated[str, typer.Option(help=f"{_REGISTRY} Add #NAME@VERSION for a version that exists.")],
+    registry: Annotated[str, typer.Option(help=f"{REGISTRY} Add #NAME@VERSION for a version that exists.")],
     model: Annotated[str | None, typer.Option(help="The model file, registered if no version has it yet.")] = None,
     name: Annotated[str | None, typer.Option(help="The model's name. Default: the policy's.")] = None,
     uri: Annotated[str | None, typer.Option(help="A lasting folder that already holds the model file.")] = None,
 ) -> None:
     """Record a signed verdict, of any status, against its model."""
     now = privreg.annotate(verdict, trust=trust, model=model, registry=registry, name=name, uri=uri)
+    answer(model=now)
     mark = ", self-attested" if now.self_attested else ""
     standing = f"{now.status}, {'' if now.approved else 'not '}approved{mark}"
     typer.echo(f"Recorded. By its newest verdict, {now.name} {now.model_sha256}: {standing}")
@@ -71,13 +75,14 @@ def annotate(
 
 @app.command()
 def models(
-    registry: Annotated[str, typer.Argument(help=_REGISTRY)],
+    registry: Annotated[str, typer.Argument(help=REGISTRY)],
     name: Annotated[str | None, typer.Option(help="Only this model.")] = None,
 ) -> None:
     """List a registry's models and their newest verdicts. Only `verify` is proof."""
     from privreg.cli.output import console
     from privreg.report.terminal import table
 
+    answer(models=(entries := privreg.models(registry, name)))
     rows = [
         [
             entry.name,
@@ -86,7 +91,7 @@ def models(
             ("yes" if entry.approved else "no") + (" (self-attested)" if entry.self_attested else ""),
             entry.evaluated_at[:19] + "Z",
         ]
-        for entry in privreg.models(registry, name)
+        for entry in entries
     ]
     if not rows:
         typer.echo("This holds no models. A project's own registry is the folder DIR/registry.")
