@@ -10,6 +10,7 @@ import privreg
 from privreg.cli.answers import Commands, answer, described
 from privreg.cli.project import Roles, Yes, reviewer
 from privreg.cli.runs import UNFINISHED, Cache, Cron, Target, Wait, refuse_waiting_on_a_schedule
+from privreg.cli.verdicts import REGISTRY, TrustPath
 from privreg.errors import PrivregError
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def _report(results: dict[str, Any], describe: Callable[[Any], Row]) -> NoReturn
         name: (1, "error", str(result)) if isinstance(result, PrivregError) else describe(result)
         for name, result in results.items()
     }
-    fields = {
+    fields: dict[str, dict[str, Any]] = {
         name: {"exit_code": code, "result": word, "detail": detail} for name, (code, word, detail) in rows.items()
     }
     for name, result in results.items():
@@ -97,3 +98,35 @@ def status(file: File, wait: Wait = False, only: Only = None) -> None:
     with progress() as listener:
         results = privreg.Fleet(file, only=only or (), listener=listener).status(wait=wait)
     _report(results, _outcome)
+
+
+@app.command()
+def report(
+    registry: Annotated[str, typer.Argument(help=REGISTRY)],
+    trust: TrustPath,
+    out: Annotated[str | None, typer.Option(help="A folder to write fleet.html in.")] = None,
+) -> None:
+    """Verify every model in a registry, and show its status, its margin and its verdict's age."""
+    from privreg.cli.output import console, progress, say
+    from privreg.progress import Event
+    from privreg.report.terminal import table
+    from privreg.steps.reports import FLEET_PAGE, fleet_report
+
+    with progress() as listener:
+        listener(Event("progress", "Verifying every model"))
+        models = fleet_report(registry, trust=trust, out=out)
+    answer(models=models, path=(path := None if out is None else f"{out.rstrip('/')}/{FLEET_PAGE}"))
+    rows = [
+        [
+            model.name,
+            (model.model_sha256 or "")[:12],
+            model.status_text,
+            ("yes" if model.approved else "no") + " (self-attested)" * model.self_attested,
+            f"{model.margin_text} {model.nearest_gate or ''}",
+            model.age_text,
+        ]
+        for model in models
+    ]
+    console.print(table(["model", "digest", "status", "approved", "margin", "age"], rows))
+    if path:
+        say(f"Page: {path}")

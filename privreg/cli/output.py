@@ -42,8 +42,10 @@ def progress() -> Iterator[Listener]:
         yield listen
 
 
-def show_verdict(verdict: Verdict, where: object) -> None:
+def show_verdict(verdict: Verdict, where: object, report: object = None) -> None:
     console.print(render_verdict(verdict))
+    if report:
+        say(f"Report: {report}")
     say(f"Signed verdict: {where}")
 
 
@@ -51,9 +53,9 @@ def verdict_fields(verdict: Verdict, where: object) -> dict[str, object]:
     return {"status": verdict.status, "path": str(where), "verdict": verdict}
 
 
-def finish(verdict: Verdict, where: object) -> NoReturn:
+def finish(verdict: Verdict, where: object, report: object = None) -> NoReturn:
     answer(**verdict_fields(verdict, where))
-    show_verdict(verdict, where)
+    show_verdict(verdict, where, report)
     raise typer.Exit(EXIT_CODES[verdict.status])
 
 

@@ -38,7 +38,7 @@ def demo(
     answer(runs={results.name: verdict_fields(verdict, results / "verdict.json") for results, verdict in runs})
     for results, verdict in runs:
         say(f"\nCandidate: {results.name}, on 5,000 MNIST digits")
-        show_verdict(verdict, results / "verdict.json")
+        show_verdict(verdict, results / "verdict.json", results / "report.html")
     first = runs[0][0]
     check = [
         first / "verdict.json",
@@ -156,4 +156,4 @@ def run(project: ProjectPath, out: Annotated[str, typer.Option(help="The folder 
 
     with progress() as listener:
         verdict = privreg.run(project, out=out, listener=listener)
-    finish(verdict, f"{out.rstrip('/')}/verdict.json")
+    finish(verdict, f"{out.rstrip('/')}/verdict.json", f"{out.rstrip('/')}/report.html")

@@ -28,7 +28,7 @@ def evaluate(
     with progress() as listener:
         listener(Event("progress", "Judging the evidence"))
         verdict = privreg.evaluate(evidence, trust=trust, key=key, out=out)
-    finish(verdict, f"{out.rstrip('/')}/verdict.json")
+    finish(verdict, f"{out.rstrip('/')}/verdict.json", f"{out.rstrip('/')}/report.html")
 
 
 @app.command()

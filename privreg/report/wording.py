@@ -1,36 +1,80 @@
 """A verdict in plain words: one sentence on what it means, and what to try next."""
 
-from privreg.contracts.verdict import Decided, Verdict
+from privreg.contracts.outputs import OutputPolicy
+from privreg.contracts.verdict import Decided, Errored, Verdict
+from privreg.report.gates import gates_of
 
-GATE_TITLES = {
-    "candidate_attack_auc": "attack AUC",
-    "candidate_attack_advantage": "attack advantage",
-    "candidate_tpr_at_1pct_fpr": "TPR at 1% FPR",
-    "candidate_tpr_at_0_1pct_fpr": "TPR at 0.1% FPR",
-    "worst_slice_auc": "worst slice AUC",
-    "canary_auc": "canary AUC",
-    "privacy_improvement": "AUC improvement",
-    "utility_budget": "utility drop",
-    "utility_drop_bound": "utility drop bound",
-    "utility_floor": "utility",
-}
 GATE_COLUMNS = ["gate", "figure", "bound", "limit", "result", "worst attacker"]
 SELF_ATTESTED = "Self-attested: one party held every key, so no signer checked another."
 SCOPE = "A pass covers query access to this very file, under these attacks. It is not a formal guarantee."
+NO_PROOF = "Anyone can edit this. The proof is the signed verdict:"
+VERIFY = "privreg verify verdict.json --trust trust.yaml --model MODEL"
+
+_FIXES = {
+    "SignatureError": "Have each file named above signed by its role's holder, with a key that the trust file lists.",
+    "DocumentError": "Correct the fields named above, and sign that file again.",
+    "PolicyError": "Have the owners approve a new policy.",
+    "InputError": "Put right the files named above. Each signed file needs its `.sigstore.json` beside it.",
+    "ImportError": "Install privreg again, with its dependencies, where the gate runs.",
+}
+_FIXES["ModuleNotFoundError"] = _FIXES["ImportError"]
+
+
+def printable(text: object) -> str:
+    return "".join(c if c.isprintable() or c == "\n" else "\ufffd" for c in str(text))
+
+
+def status(word: str) -> str:
+    return word.replace("_", " ").upper()
+
+
+def moment(time: str) -> str:
+    return f"{time[:10]} {time[11:16]} UTC"
+
+
+def attacker(name: str | None) -> str:
+    return (name or "").removeprefix("threshold:")
+
+
+def profile(verdict: Decided) -> str:
+    strength = "" if verdict.strength is None else f" at {verdict.strength:g}"
+    return f"{verdict.mechanism}{strength}" if verdict.mechanism else "not recorded"
+
+
+def exposure(outputs: OutputPolicy | None) -> str:
+    outputs = outputs or OutputPolicy()
+    limits = [
+        outputs.label_only and "the label only",
+        outputs.top_k and f"the top {outputs.top_k}",
+        outputs.bands and f"{outputs.bands} bands",
+        outputs.temperature != 1 and f"temperature {outputs.temperature:g}",
+    ]
+    return ", ".join(limit for limit in limits if isinstance(limit, str)) or "full outputs"
+
+
+def attempt(verdict: Decided) -> str:
+    allowed = f" of {verdict.max_attempts} allowed" if verdict.max_attempts else ""
+    return f"{verdict.attempt}{allowed}" if verdict.attempt else "not counted"
+
+
+def facts(verdict: Decided) -> dict[str, str]:
+    """What was judged, and on what terms."""
+    plan, counts = verdict.attack_plan, verdict.sample_counts
+    references = f", {plan.references} reference models a side" if plan else ""
+    return {
+        "Change": profile(verdict),
+        "Exposure": exposure(verdict.outputs),
+        "Attack": f"{len(verdict.attackers)} attackers{references}",
+        "Tested on": f"{counts.test_member:,} members, {counts.test_nonmember:,} non-members",
+        "Attempt": attempt(verdict),
+        "Policy": f"version {verdict.policy_version}" + (f", expires {verdict.expires_on}" * bool(verdict.expires_on)),
+    }
 
 
 def gate_rows(verdict: Decided) -> list[list[str]]:
     return [
-        [
-            title,
-            "n/a" if gate.figure is None else f"{gate.figure:.4f}",
-            "" if gate.bound is None else f"{gate.bound:.4f}",
-            f"{'at most' if gate.direction == 'at_most' else 'at least'} {gate.limit:g}",
-            "ok" if gate.passed else "FAIL",
-            (gate.attacker or "").removeprefix("threshold:"),
-        ]
-        for name, title in GATE_TITLES.items()
-        if (gate := verdict.gates.get(name))
+        [gate.title, gate.figure_text, gate.bound_text, gate.limit_text, gate.result, attacker(gate.gate.attacker)]
+        for gate in gates_of(verdict)
     ]
 
 
@@ -45,7 +89,7 @@ def sentence(verdict: Verdict) -> str:
         "leaks_more": "The candidate leaks more than its baseline",
         "no_clear_difference": "The candidate's leakage is not clearly different from its baseline's",
     }[comparison.finding]
-    missed = ", ".join(title for name, title in GATE_TITLES.items() if name in verdict.failures)
+    missed = ", ".join(gate.title for gate in gates_of(verdict) if not gate.gate.passed)
     outcome = f"fails on {missed}" if missed else "meets every limit"
     already = "; the baseline was already within limits" if comparison.baseline_within_limits else ""
     small = verdict.slices.too_small if verdict.slices and verdict.status == "pass" else 0
@@ -54,8 +98,15 @@ def sentence(verdict: Verdict) -> str:
 
 
 def next_steps(verdict: Verdict) -> list[str]:
+    """These quote nothing of the user's, so they may hold `code`."""
+    again = "Run the gate again, into a new folder: a verdict is never overwritten."
+    if isinstance(verdict, Errored):
+        return [_FIXES.get(verdict.error_class, "Check the gate's memory, disk and installed packages."), again]
     if not isinstance(verdict, Decided):
-        return []
+        return [
+            "Fix each cause named above. If rows are too few, `privreg plan` says how many the policy needs.",
+            again,
+        ]
     if verdict.status == "pass":
         return ["Run `privreg verify` on the very file that you deploy."]
     failed = {name: verdict.gates[name] for name in verdict.failures}
@@ -67,6 +118,8 @@ def next_steps(verdict: Verdict) -> list[str]:
     elif verdict.comparison.finding == "leaks_more":
         other = "a different strength" if verdict.mechanism == "input_noise" else "input_noise"
         steps.append(f"This change makes leakage worse. Try {other} instead.")
+    elif privacy == ["train_validation_gap"] and not utility:
+        steps.append("The model overfits. Try fewer epochs, a smaller model or more data.")
     elif privacy and utility:
         steps.append("Strength alone cannot fix both. Try fewer epochs, a smaller model or more data.")
     elif privacy:
@@ -85,11 +138,25 @@ def next_steps(verdict: Verdict) -> list[str]:
 
 def notes(verdict: Verdict) -> list[str]:
     """Findings that no gate shows, then the verdict's standing."""
-    found = _remarks(verdict) if isinstance(verdict, Decided) else []
-    return found + [SELF_ATTESTED] * verdict.self_attested + [SCOPE] * (verdict.status == "pass")
+    found = remarks(verdict) if isinstance(verdict, Decided) else []
+    return found + cautions(verdict) + [SCOPE] * (verdict.status == "pass")
 
 
-def _remarks(verdict: Decided) -> list[str]:
+def cautions(verdict: Verdict) -> list[str]:
+    """What a reader must know before relying on the status."""
+    found = [SELF_ATTESTED] * verdict.self_attested
+    if not isinstance(verdict, Decided):
+        return found
+    if verdict.replay_required and verdict.status == "pass":
+        found.append("The policy requires an independent replay. Without one, this pass approves nothing.")
+    if (outputs := exposure(verdict.outputs)) != exposure(None):
+        found.append(f"The attacks saw limited outputs ({outputs}). The verdict does not cover fuller ones.")
+    if (verdict.attempt or 1) > 1:
+        found.append(f"This is attempt {attempt(verdict)} on this data split. Each is a chance to pass by luck.")
+    return found
+
+
+def remarks(verdict: Decided) -> list[str]:
     found = []
     if any(gate.figure is None for gate in verdict.gates.values()):
         found.append("n/a: too small a rate for these rows to resolve. Its bound still holds.")
