@@ -44,7 +44,7 @@ def main(scratch):
         page.goto((scratch / "report.html").as_uri())
         facts = page.locator(".facts").bounding_box()
         shot = page.screenshot(clip={"x": 0, "y": 0, "width": 1040, "height": facts["y"] + facts["height"] + 20})
-    Image.open(io.BytesIO(shot)).quantize(256, Image.Quantize.FASTOCTREE).save(PICTURE, optimize=True)
+    Image.open(io.BytesIO(shot)).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(PICTURE, optimize=True)
 
 
 if __name__ == "__main__":
