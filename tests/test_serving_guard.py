@@ -136,6 +136,15 @@ def test_nothing_is_answered_while_redis_hangs_or_is_down(tmp_path, monkeypatch,
     assert "Redis" in caplog.text and "hunter2" not in caplog.text
 
 
+@pytest.mark.parametrize(
+    "address", ["", ":hunter2@127.0.0.1", "http://:hunter2@127.0.0.1", "redis://:hunter2@127.0.0.1:x"]
+)
+def test_a_bad_redis_address_is_refused_and_not_quoted(address):
+    with pytest.raises(InputError, match="redis://HOST") as error:
+        allowance.Allowance("echo", address)
+    assert "hunter2" not in str(error.value)
+
+
 def test_answers_stop_when_the_verdict_expires(tmp_path, monkeypatch):
     last_day = datetime.now(UTC) + timedelta(days=1)
 
@@ -164,7 +173,9 @@ def test_adding_a_caller_keeps_what_was_typed(tmp_path, encoding):
         add_caller(file, "007", models=["echo"])
 
 
-@pytest.mark.parametrize("typed", ["# Ask Ann first.", "# Ask Ann first.\ncallers:\n", "# Ask Ann first.\ncallers: []\n"])
+@pytest.mark.parametrize(
+    "typed", ["# Ask Ann first.", "# Ask Ann first.\ncallers:\n", "# Ask Ann first.\ncallers: []\n"]
+)
 def test_the_first_caller_can_go_in_a_file_that_has_none(tmp_path, typed):
     (file := tmp_path / "callers.yaml").write_text(typed)
     token = add_caller(file, "bob", models=["echo"])

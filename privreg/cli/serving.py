@@ -58,6 +58,8 @@ def serve(
     guard = Guard(release, Callers(callers), redis)
     if release.self_attested:
         logging.warning(SELF_ATTESTED)
+    if not any(release.name in caller.models for caller in guard.callers.current().values()):
+        logging.warning("No caller in %s may use the model %s yet.", callers, release.name)
     if redis is None:
         logging.info("Rows are counted in memory, from zero. --redis keeps quotas across restarts and replicas.")
     server.serve(guard, host=host, port=port, tls=tls, largest_body=max_body_mib << 20)

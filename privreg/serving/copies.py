@@ -26,8 +26,6 @@ _DIGESTS = 1 << 16
 _STRIDE, _LEVELS, _KEPT_A_LEVEL = 8, 14, 8
 """Every 8th row is kept. Each level takes half as many as the one below, and so remembers twice as far back."""
 _ROWS_AT_ONCE = 64
-_OWN_SIZE = 0.5
-"""A caller who sends only copies shows no usual distance, so it is taken to be at least this much of a row's size."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +48,16 @@ def _projection(width: int, to: int) -> Floats:
     return np.random.default_rng([width, to]).normal(0, to**-0.5, (width, to))
 
 
+def _sizes(rows: Floats) -> Floats:
+    """A floor for the usual squared distance, which a caller who sends only copies of one row never shows.
+
+    It is the row's own spread. Its three extreme cells count for little, as an unscaled column would swamp the rest.
+    """
+    middle = rows.shape[1] // 2
+    squares = np.sort(np.square(rows - np.partition(rows, middle, axis=1)[:, middle, None]), axis=1)
+    return squares[:, :-3].sum(axis=1) + squares[:, -3:].sum(axis=1) / 25
+
+
 class _Sample:
     """Earlier inputs, each with the later ones that came close to it."""
 
@@ -66,7 +74,7 @@ class _Sample:
         level = min((turn & -turn).bit_length() - 1, _LEVELS - 1)
         slot = level * _KEPT_A_LEVEL + (turn >> (level + 1)) % _KEPT_A_LEVEL
         others = np.sort(np.square(self._points[self._reach >= 0] - point).sum(axis=1))
-        usual = max(others[len(others) // 2] if len(others) else 0, _OWN_SIZE**2 * size)
+        usual = max(others[len(others) // 2] if len(others) else 0, size)
         self._points[slot], self._squares[slot], self._since[slot] = point, point @ point, place
         self._reach[slot], self._around[slot], self._copies[slot] = self._rule.radius**2 * usual, 0, {digest}
 
@@ -116,7 +124,7 @@ class _Traffic:
         if not (fresh := self._unseen(vectors)):
             return False
         rows, digests = np.nan_to_num(vectors[list(fresh)]).astype(np.float64), list(fresh.values())
-        sketches, sizes = rows @ _projection(rows.shape[1], _ROW_SKETCH), rows.var(axis=1) * rows.shape[1]
+        sketches, sizes = rows @ _projection(rows.shape[1], _ROW_SKETCH), _sizes(rows)
         found = self._rows.see(sketches, sizes, digests)
         recent = np.vstack([self._last, np.column_stack([sketches, sizes])])
         self._last = recent[1 - self._run :]

@@ -92,12 +92,14 @@ class Endpoints:
     async def _ready(self, request: web.Request) -> web.Response:
         if "model" in request.match_info:
             self._check_model(request)
-        answer = {"name": self._release.name} if "model" in request.match_info else {"live": True}
+        problem = {}
         try:
             await self._guard.check_ready()
         except RefusedError as error:
-            return web.json_response(answer | {"ready": False, "error": str(error)}, status=503)
-        return web.json_response(answer | {"ready": True})
+            problem = {"error": str(error)}
+        # The protocol's text calls the server's readiness `live`.
+        named = {"name": self._release.name} if "model" in request.match_info else {"live": not problem}
+        return web.json_response({**named, "ready": not problem, **problem}, status=503 if problem else 200)
 
     async def _server_metadata(self, _: web.Request, caller: Caller) -> web.Response:
         return web.json_response({"name": "privreg", "version": version("privreg"), "extensions": []})
