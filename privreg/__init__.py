@@ -28,8 +28,12 @@ if TYPE_CHECKING:
     from privreg.signing.keys import keygen as keygen
     from privreg.signing.signer import sign as sign
     from privreg.steps.annotate import annotate as annotate
+    from privreg.steps.attest import attest as attest
     from privreg.steps.evaluate import evaluate as evaluate
     from privreg.steps.load import load_model as load_model
+    from privreg.steps.reports import diff as diff
+    from privreg.steps.reports import fleet_report as fleet_report
+    from privreg.steps.reports import write_report as write_report
     from privreg.steps.verify import verify as verify
 
 _HOMES = {
@@ -37,10 +41,13 @@ _HOMES = {
     "PrivregError": "errors",
     "annotate": "steps.annotate",
     "approve": "project.approve",
+    "attest": "steps.attest",
     "compile": "project.compile",
     "demo": "project.demo",
+    "diff": "steps.reports",
     "evaluate": "steps.evaluate",
     "export_components": "project.compile",
+    "fleet_report": "steps.reports",
     "init": "project.init",
     "keygen": "signing.keys",
     "load_model": "steps.load",
@@ -51,6 +58,7 @@ _HOMES = {
     "status": "project.submit",
     "submit": "project.submit",
     "verify": "steps.verify",
+    "write_report": "steps.reports",
 }
 __all__ = list(_HOMES)
 

@@ -1,17 +1,15 @@
 """The alert on altered copies: raised by our own label-only attack, and not by ordinary traffic."""
 
 import pickle
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import torch
 from serving import quick_model, read_rows, table_request
 from serving_support import served
 from support import shared, table_rows
 
 from privreg.contracts.outputs import OutputPolicy
-from privreg.scoring.signals import label_only_signal
+from privreg.scoring.queries import noisy_copies
 from privreg.serving import copies
 from privreg.serving.copies import CopyDetector
 from privreg.serving.model import load
@@ -24,12 +22,12 @@ def attack(client, model, rows):
     mean, spread = numbers.mean(axis=0), numbers.std(axis=0) + 1e-9
 
     def predict(inputs):
-        noisy = [dict(zip(model.numeric, cells, strict=True)) for cells in inputs.numpy() * spread + mean]
+        noisy = [dict(zip(model.numeric, cells, strict=True)) for cells in inputs * spread + mean]
         request = table_request(model, [row | cells for row, cells in zip(rows, noisy, strict=True)])
         return np.array([model.classes.index(label) for label in client.outputs(request)["label"]])
 
-    inputs = torch.tensor((numbers - mean) / spread, dtype=torch.float32)
-    return label_only_signal(predict, SimpleNamespace(inputs=inputs, targets=predict(inputs)), 0)
+    labels = predict(inputs := (numbers - mean) / spread)
+    return np.mean([predict(copy) == labels for copy in noisy_copies(inputs, 1.0, 0)], axis=0)
 
 
 @pytest.fixture(params=["synthetic", "adult"])

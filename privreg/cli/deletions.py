@@ -1,5 +1,5 @@
 """Commands about the records that models were trained on."""
 
-import typer
+from privreg.cli.answers import Commands
 
-app = typer.Typer()
+app = Commands()

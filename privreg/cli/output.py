@@ -88,18 +88,21 @@ def show_plan(plan: "Plan") -> None:
         else f", about {plan.seconds:,.0f} s of training on this machine, before the other tasks"
     )
     say(f"Training uses {plan.training_rows:,} of {plan.total_rows:,} rows.")
-    say(f"Compute: {plan.models} models of {plan.steps:,} steps, {plan.gigaflops:,.1f} GFLOP{seconds}.")
+    operations = "" if plan.gigaflops is None else f", {plan.gigaflops:,.1f} GFLOP"
+    say(f"Compute: {plan.models} models of {plan.steps:,} steps{operations}{seconds}.")
 
 
 def show_draft(draft: "Draft") -> None:
     config, classes = draft.project.config, draft.split.corpus.classes
-    training = ", ".join(f"{key} {value}" for key, value in config.training)
+    training = ", ".join(f"{key} {value}" for key, value in draft.job.recipe.model_dump().items())
     limits = ", ".join(f"{key} {'no gate' if value is None else value}" for key, value in config.limits)
     terms = [
         ["model", f"{config.name}, version {config.version}, for {config.owner}"],
         ["profile", f"{config.profile.mechanism} at {config.profile.strength:g}, seed {config.seed}"],
+        ["exposure", draft.profiles["candidate"].outputs or "full outputs"],
+        *([["code", ", ".join(draft.code.names)]] if draft.code else []),
         ["training", training],
-        ["data", ", ".join(f"{key} {value}" for key, value in config.data if value)],
+        ["data", ", ".join(f"{key} {value}" for key, value in config.data.model_dump(exclude_defaults=True).items())],
         ["classes", ", ".join(classes[:20]) + (f", and {len(classes) - 20} more" if len(classes) > 20 else "")],
         ["attack", ", ".join(f"{key} {value}" for key, value in draft.policy.attack_plan)],
         ["limits", f"{limits} ({config.statistics.metric}, {config.statistics.confidence:g} confidence)"],

@@ -55,8 +55,16 @@ def demo(
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the project goes.")],
-    data: Annotated[str, typer.Option(help="A CSV or Parquet table.")],
-    label: Annotated[str, typer.Option(help="The column to predict.")],
+    data: Annotated[str | None, typer.Option(help="A table, an .npz file, an image folder or a text file.")] = None,
+    dataset: Annotated[str | None, typer.Option(help="Or a module:function in DIR that returns a Dataset.")] = None,
+    label: Annotated[list[str] | None, typer.Option(help="The column to predict. Repeatable.")] = None,
+    task: Annotated[str, typer.Option(help="Or multilabel, regression or language_model.")] = "classification",
+    model: Annotated[str, typer.Option(help="Or a module:function in DIR that returns an nn.Module.")] = "mlp",
+    tokenizer: Annotated[str | None, typer.Option(help="A module:function that returns a tokenizer.")] = None,
+    text: Annotated[str | None, typer.Option(help="A column that is the model's whole input.")] = None,
+    split: Annotated[str | None, typer.Option(help="A column of train, test and validation.")] = None,
+    image_size: Annotated[int | None, typer.Option(help="Scale and crop images to this square.")] = None,
+    settings: Annotated[str | None, typer.Option(help="A YAML file with any of privreg.yaml's settings.")] = None,
     name: Annotated[str | None, typer.Option(help="The model's name. Default: the folder's.")] = None,
     id: Annotated[str | None, typer.Option(help="A column that names each row.")] = None,
     person: Annotated[str | None, typer.Option(help="A column whose rows must stay on one side.")] = None,
@@ -72,6 +80,8 @@ def init(
     from privreg.project.proposal import TARGETS
     from privreg.report.wording import SELF_ATTESTED
 
+    if not (data or dataset or settings):
+        raise typer.BadParameter("is needed, unless --dataset or --settings names the data.", param_hint="--data")
     config = privreg.init(
         folder,
         data=data,
@@ -84,13 +94,21 @@ def init(
         slices=slice or (),
         canaries=canaries,
         decimal=decimal,
+        dataset=dataset,
+        task=task,
+        model=model,
+        tokenizer=tokenizer,
+        text=text,
+        split=split,
+        image_size=image_size,
+        settings=settings,
     ).config
     answer(path=folder / "privreg.yaml", settings=config, self_attested=True)
     say(f"Wrote {folder / 'privreg.yaml'}, proposing {config.profile.mechanism} at {config.profile.strength:g}.")
-    for use in ("id", "person", "categorical", "ignore"):
+    for use in ("label", "id", "person", "split", "categorical", "ignore"):
         if columns := getattr(config.data, use):
             say(f"  {use}: {columns if isinstance(columns, str) else ', '.join(columns)}")
-    say(f"  held out: {', '.join(f'{count:,} {role}' for role, count in config.holdout)}")
+    say(f"  held out: {', '.join(f'{count:,} {role}' for role, count in config.holdout if count)}")
     if (auc := config.limits.auc) > TARGETS["auc"]:
         say(f"  These rows support only loose limits: AUC {auc:g}, where more would allow {TARGETS['auc']:g}.")
     if ungated := [name for name in FPRS if getattr(config.limits, name) is None]:

@@ -1,5 +1,5 @@
 """The command that looks for a profile."""
 
-import typer
+from privreg.cli.answers import Commands
 
-app = typer.Typer()
+app = Commands()

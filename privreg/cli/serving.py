@@ -7,10 +7,11 @@ from typing import Annotated
 
 import typer
 
+from privreg.cli.answers import Commands
 from privreg.cli.verdicts import TrustPath
 from privreg.errors import InputError
 
-app = typer.Typer()
+app = Commands()
 
 CallersPath = Annotated[Path, typer.Option(help="The callers file.")]
 _CALLERS = Path("callers.yaml")

@@ -1,5 +1,5 @@
 """Commands for models that are already trained."""
 
-import typer
+from privreg.cli.answers import Commands
 
-app = typer.Typer()
+app = Commands()

@@ -137,7 +137,12 @@ class Trainer:
     def teach(self, feed: Feed, rows: dict[int, Rows], advance: Advance, checkpoint: Saved) -> Lesson:
         lesson = self.lesson(feed, rows)
         lesson.advance, lesson.checkpoint = advance, checkpoint
-        fit(lesson)
+        if self.config.recipe.loop:
+            from privreg.training.own_loop import fit_own
+
+            fit_own(lesson, self)
+        else:
+            fit(lesson)
         return lesson
 
     def train(self, advance: Advance = silent, cache: Saved | None = None) -> Trained:
