@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from privreg.cli.answers import Commands
+from privreg.cli.answers import Commands, answer
 from privreg.cli.verdicts import TrustPath
 from privreg.errors import InputError
 
@@ -82,5 +82,6 @@ def add_caller(
     from privreg.serving import callers as file
 
     rate = file.DEFAULT_RATE if rate is None else rate
-    typer.echo(file.add_caller(callers, name, models=model or [], rate=rate, quota=quota, metrics=metrics))
+    typer.echo(token := file.add_caller(callers, name, models=model or [], rate=rate, quota=quota, metrics=metrics))
+    answer(name=name, token=token)
     typer.echo(f"Added {name} to {callers}. This token cannot be shown again.", err=True)
