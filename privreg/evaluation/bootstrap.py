@@ -2,132 +2,103 @@
 
 A resample is a count for each row, so no score is sorted twice. Resamples are swept `LANES` at a time,
 side by side, which the compiler turns into vector instructions. Working memory is `2 * LANES` bytes a
-row, however many resamples there are.
+row, and four more for each curve, however many resamples there are.
 
     auc, advantage = bootstrap([baseline, candidate], iterations=2000, seed=11)
     lower, upper = interval(auc[0] - auc[1], level=0.95)
 """
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from privreg.contracts.policy import tail_of
-from privreg.evaluation.roc import Floats, Ints, Roc
+from privreg.evaluation import kernels
+from privreg.evaluation.kernels import LANES as LANES
+from privreg.evaluation.kernels import STRIDE, Counts, Walk
+from privreg.evaluation.roc import Floats, Mask, Roc
+from privreg.evaluation.threads import workers
 
-LANES = 64
-_WORDS = 1 << 14
-
-# A row is drawn 256 times into one resample with a chance below 1/256!, so a byte holds its count.
-Counts = NDArray[np.uint8]
+_WORDS = 1 << 15
+_CACHE_LINE = 64
 
 
-@njit(cache=True, nogil=True)
-def _tally(words: NDArray[np.uint32], counts: Counts, wanted: int) -> tuple[int, int]:
-    """Count up to `wanted` draws among the rows, as `Generator.integers` makes them from 32-bit words.
+def walk_of(roc: Roc) -> Walk:
+    """For each row in score order: four times its place among the counts, 2 for a member, and 1 at the end of a tie.
 
-    That is Lemire's multiply-and-reject method. Returns the words used and the draws still wanted.
+    Within a tie non-members come first, so that the walk never rises above the curve. Its padding has a count of zero.
     """
-    rows = np.uint64(len(counts))
-    floor = np.uint32(np.uint64(1 << 32) % rows)
-    used = min(len(words), wanted)
-    rejected = 0
-    for index in range(used):
-        product = np.uint64(words[index]) * rows
-        if np.uint32(product) < floor:
-            rejected += 1
-        else:
-            counts[product >> np.uint64(32)] += np.uint8(1)
-    return used, wanted - used + rejected
+    is_member, rows = roc.is_member, len(roc.is_member)
+    members_so_far = np.cumsum(is_member, dtype=np.int32)
+    place = np.where(
+        is_member, members_so_far + (roc.non_members - 1), np.arange(rows, dtype=np.int32) - members_so_far
+    )
+    steps = (4 * place.astype(np.uint32) + 2 * is_member.astype(np.uint32))[roc.order]
+    walk = np.full(-(-rows // STRIDE) * STRIDE, 4 * rows, np.uint32)
+    if len(roc.tp) <= rows:
+        ranked = is_member[roc.order]
+        for side, own, passed in ((~ranked, roc.fp, roc.tp[:-1]), (ranked, roc.tp, roc.fp[1:])):
+            walk[np.arange(own[-1]) + np.repeat(passed, np.diff(own))] = steps[side]
+    else:
+        walk[:rows] = steps
+    walk[(roc.tp + roc.fp)[1:] - 1] += 1
+    return walk
 
 
-@njit(cache=True, nogil=True)
-def _transpose(by_lane: Counts, by_row: Counts) -> None:
-    """Transpose in 8 by 8 blocks of bytes, each held in eight words."""
-    source, target = by_lane.view(np.uint64), by_row.view(np.uint64)
-    for column in range(source.shape[1]):
-        for block in range(LANES // 8):
-            at = 8 * block
-            a, e = _swap(source[at, column], source[at + 4, column], 32, 0x00000000FFFFFFFF)
-            b, f = _swap(source[at + 1, column], source[at + 5, column], 32, 0x00000000FFFFFFFF)
-            c, g = _swap(source[at + 2, column], source[at + 6, column], 32, 0x00000000FFFFFFFF)
-            d, h = _swap(source[at + 3, column], source[at + 7, column], 32, 0x00000000FFFFFFFF)
-            a, c = _swap(a, c, 16, 0x0000FFFF0000FFFF)
-            b, d = _swap(b, d, 16, 0x0000FFFF0000FFFF)
-            e, g = _swap(e, g, 16, 0x0000FFFF0000FFFF)
-            f, h = _swap(f, h, 16, 0x0000FFFF0000FFFF)
-            row = 8 * column
-            target[row, block], target[row + 1, block] = _swap(a, b, 8, 0x00FF00FF00FF00FF)
-            target[row + 2, block], target[row + 3, block] = _swap(c, d, 8, 0x00FF00FF00FF00FF)
-            target[row + 4, block], target[row + 5, block] = _swap(e, f, 8, 0x00FF00FF00FF00FF)
-            target[row + 6, block], target[row + 7, block] = _swap(g, h, 8, 0x00FF00FF00FF00FF)
+def _aligned(rows: int, columns: int) -> NDArray[np.uint8]:
+    """Zeros that start on a cache line, so that a row of `LANES` counts is fetched at once."""
+    memory = np.zeros(rows * columns + _CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % _CACHE_LINE :][: rows * columns].reshape(rows, columns)
 
 
-@njit(inline="always")
-def _swap(first: np.uint64, second: np.uint64, shift: int, mask: int) -> tuple[np.uint64, np.uint64]:
-    moved = ((first >> np.uint64(shift)) ^ second) & np.uint64(mask)
-    return first ^ (moved << np.uint64(shift)), second ^ moved
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _sweep(
-    counts: Counts, steps: NDArray[np.uint32], non_members: int, members: int, auc: Floats, advantage: Floats
-) -> None:
-    """Walk one ROC curve for every lane. All sums are whole numbers, which float64 holds exactly."""
-    totals = np.zeros((2, LANES), np.int32)
-    corner = np.zeros((2, LANES), np.float64)
-    area = np.zeros(LANES, np.float64)
-    best = np.zeros(LANES, np.float64)
-    for step in steps:
-        row, side = step >> 2, (step >> 1) & 1
-        for lane in range(LANES):
-            totals[side, lane] += counts[row, lane]
-        if step & 1:
-            for lane in range(LANES):
-                fp, tp = np.float64(totals[0, lane]), np.float64(totals[1, lane])
-                area[lane] += (fp - corner[0, lane]) * (tp + corner[1, lane])
-                best[lane] = max(best[lane], tp * non_members - fp * members)
-                corner[0, lane], corner[1, lane] = fp, tp
-    for lane in range(len(auc)):
-        auc[lane], advantage[lane] = area[lane], best[lane]
-
-
-def _steps(roc: Roc, position: Ints) -> NDArray[np.uint32]:
-    """For each row in score order: its place among the counts, its class, and whether the curve turns."""
-    heading = np.sign(np.diff(roc.tp)) + 2 * np.sign(np.diff(roc.fp))
-    turns = np.r_[(heading[1:] != heading[:-1]) | (heading[:-1] == 3), True]
-    steps = 4 * position[roc.order] + 2 * roc.is_member[roc.order]
-    steps[(roc.tp + roc.fp)[1:][turns] - 1] += 1
-    return steps.astype(np.uint32)
-
-
-def bootstrap(curves: Sequence[Roc], *, iterations: int, seed: int) -> tuple[Floats, Floats]:
-    """Each curve's AUC and advantage in each resample. All curves rank the same rows, two or more a class."""
-    is_member, non_members, members = curves[0].is_member, curves[0].non_members, curves[0].members
-    position = np.where(is_member, non_members + np.cumsum(is_member), np.cumsum(~is_member)) - 1
-    steps = [_steps(curve, position) for curve in curves]
-    width = -(-len(is_member) // 8) * 8
-    by_lane, by_row = np.empty((LANES, width), np.uint8), np.empty((width, LANES), np.uint8)
-    auc, advantage = np.empty((2, len(curves), iterations))
+def _draw(by_lane: Counts, non_members: int, members: int, iterations: int, seed: int) -> Iterator[None]:
+    """Each `next` fills the lanes with further resamples."""
     stream = np.random.default_rng(seed).bit_generator
     words = np.empty(0, np.uint32)
     for start in range(0, iterations, LANES):
-        block = slice(start, min(start + LANES, iterations))
-        for lane in by_lane[: block.stop - start]:
+        for lane in by_lane[: iterations - start]:
             lane.fill(0)
             for counts in (lane[:non_members], lane[non_members : non_members + members]):
                 wanted = len(counts)
                 while wanted:
                     if not len(words):
                         words = stream.random_raw(_WORDS).view(np.uint32)
-                    used, wanted = _tally(words, counts, wanted)
+                    used, wanted = kernels.tally(words, counts, wanted)
                     words = words[used:]
-        _transpose(by_lane, by_row)
-        for index, curve_steps in enumerate(steps):
-            _sweep(by_row, curve_steps, non_members, members, auc[index, block], advantage[index, block])
-    return auc / (2 * non_members * members), advantage / (non_members * members)
+        yield
+
+
+def resample(walks: Sequence[Walk], is_member: Mask, *, iterations: int, seed: int) -> tuple[Floats, Floats]:
+    """Each walk's AUC and advantage in each resample. All rank the same rows, two or more a class."""
+    members = int(is_member.sum())
+    non_members, width = len(is_member) - members, (len(is_member) // 8 + 1) * 8
+    by_lane, by_row = _aligned(LANES, width), _aligned(width, LANES)
+    # Signals that order the rows alike, as a loss and a confidence do, are swept once.
+    keys = [hashlib.sha256(walk.data).digest() for walk in walks]
+    distinct = dict(zip(keys, walks, strict=True))
+    sums = {key: np.empty((2, iterations)) for key in distinct}
+
+    def sweep(key: bytes, start: int) -> None:
+        state = _aligned(kernels.SUMS, 8 * LANES).view(np.float64)
+        kernels.sweep(by_row, distinct[key], non_members, members, state.reshape(-1))
+        sums[key][:, start : start + LANES] = state[:2, : iterations - start]
+
+    draw = partial(next, _draw(by_lane, non_members, members, iterations, seed), None)
+    draw()
+    with workers(len(is_member), most=8) as run:
+        for start in range(0, iterations, LANES):
+            kernels.transpose(by_lane, by_row)
+            run([draw, *(partial(sweep, key, start) for key in distinct)])
+    pairs = non_members * members
+    aucs = np.array([(2 * pairs - sums[key][0]) / (2 * pairs) for key in keys])
+    return aucs, np.array([sums[key][1] / pairs for key in keys])
+
+
+def bootstrap(curves: Sequence[Roc], *, iterations: int, seed: int) -> tuple[Floats, Floats]:
+    return resample([walk_of(curve) for curve in curves], curves[0].is_member, iterations=iterations, seed=seed)
 
 
 def interval(resamples: Floats, level: float) -> tuple[float, float]:

@@ -5,6 +5,7 @@ failures = failed_gates(findings.gates)
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -16,14 +17,15 @@ from privreg.contracts.utility import Interval
 from privreg.errors import InsufficientDataError
 from privreg.evaluation import groups
 from privreg.evaluation.attack import Attack, measure
-from privreg.evaluation.attackers import REFERENCE, attack_scores, strongest_attacker
+from privreg.evaluation.attackers import REFERENCE, attack_each, strongest_attacker
 from privreg.evaluation.bootstrap import interval
 from privreg.evaluation.controls import check_audit
 from privreg.evaluation.curves import curves_of
 from privreg.evaluation.evidence import Evidence, check_consistent
 from privreg.evaluation.gates import Reading, absolute_gates, at_least, utility_gates
-from privreg.evaluation.partition import count_samples, find_slices, is_test_row
+from privreg.evaluation.partition import count_samples, each_id, find_slices, is_test_row
 from privreg.evaluation.roc import Mask
+from privreg.evaluation.threads import workers
 
 Attacks = dict[Side, dict[str, Attack]]
 _CONTROL_ORDER = ("candidate_attack_auc", "candidate_attack_advantage", "privacy_improvement", "utility_budget")
@@ -49,7 +51,7 @@ def failed_gates(gates: dict[str, verdict.Gate]) -> list[str]:
 def decide(evidence: Evidence) -> verdict.Findings:
     check_consistent(evidence)
     policy, scores = evidence.policy, evidence.models["baseline"].scores
-    test = is_test_row(scores.ids.to_pylist(), policy.split_salt, policy.test_fraction)
+    test = is_test_row(each_id(scores.ids), policy.split_salt, policy.test_fraction)
     canary = np.zeros_like(test) if scores.is_canary is None else scores.is_canary
     rows = _Rows(scores.is_member, ~test & ~canary, test & ~canary, canary)
     # Sums split over threads round differently, which would move the fitted attackers.
@@ -61,10 +63,10 @@ def decide(evidence: Evidence) -> verdict.Findings:
 def _findings(evidence: Evidence, rows: _Rows) -> verdict.Findings:
     policy, seed = evidence.policy, evidence.policy.bootstrap_seed
     signals = {side: model.scores.signals for side, model in evidence.models.items()}
-    scored = {side: attack_scores(signals[side], rows.is_member, rows.fit, seed) for side in SIDES}
+    scored = attack_each([signals[side] for side in SIDES], rows.is_member, rows.fit, seed)
 
     def on(part: Mask) -> groups.AttackScores:
-        return {side: {name: values[part[~rows.fit]] for name, values in scored[side].items()} for side in SIDES}
+        return {side: scores.among(part[~rows.fit]) for side, scores in zip(SIDES, scored, strict=True)}
 
     tested = on(rows.test)
     attacks = _measure(policy, tested, rows.is_member[rows.test])
@@ -87,7 +89,7 @@ def _findings(evidence: Evidence, rows: _Rows) -> verdict.Findings:
     return verdict.Findings(
         baseline_attack=baseline.reference_figures(),
         candidate_attack=candidate.reference_figures(),
-        attack_auc_improvement=baseline.roc.auc - candidate.roc.auc,
+        attack_auc_improvement=baseline.auc - candidate.auc,
         sample_counts=rows.counts(),
         uncertainty=_uncertainty(policy, baseline, candidate),
         utility_drop=evidence.utility.drop,
@@ -112,7 +114,7 @@ def _findings(evidence: Evidence, rows: _Rows) -> verdict.Findings:
 def _measure(policy: Policy, scores: groups.AttackScores, is_member: Mask) -> Attacks:
     measured = iter(
         measure(
-            [(values, name == REFERENCE) for side in SIDES for name, values in scores[side].items()],
+            [(partial(scores[side].__getitem__, name), name == REFERENCE) for side in SIDES for name in scores[side]],
             is_member,
             iterations=policy.bootstrap_iterations,
             seed=policy.bootstrap_seed,
@@ -148,12 +150,14 @@ def _improvements(attacks: Attacks, strongest: str, reverse: bool) -> list[Readi
     """The reference comparison, then the baseline's strongest attacker against each of the candidate's."""
     baseline, candidate = (attacks[side][REFERENCE] for side in SIDES)
     lower, _ = baseline.bootstrap_improvement(candidate)
-    best = attacks["baseline"][strongest]
+    best, candidates = attacks["baseline"][strongest], attacks["candidate"]
+    with workers(best.analytic.test_samples) as run:
+        lowers = run([partial(best.improvement_lower, attack, reverse=reverse) for attack in candidates.values()])
     return [
-        Reading(baseline.roc.auc - candidate.roc.auc, lower, REFERENCE),
+        Reading(baseline.auc - candidate.auc, lower, REFERENCE),
         *(
-            Reading(best.roc.auc - attack.roc.auc, best.improvement_lower(attack, reverse=reverse), name)
-            for name, attack in attacks["candidate"].items()
+            Reading(best.auc - attack.auc, bound, name)
+            for (name, attack), bound in zip(candidates.items(), lowers, strict=True)
         ),
     ]
 
@@ -174,7 +178,7 @@ def _uncertainty(policy: Policy, baseline: Attack, candidate: Attack) -> verdict
 
 
 def _best(attacks: dict[str, Attack]) -> str:
-    return max(attacks, key=lambda name: attacks[name].roc.auc)
+    return max(attacks, key=lambda name: attacks[name].auc)
 
 
 def _comparison(policy: Policy, attacks: Attacks, strongest: str, within_limits: bool) -> verdict.Comparison:
@@ -182,8 +186,8 @@ def _comparison(policy: Policy, attacks: Attacks, strongest: str, within_limits:
     lower, upper = baseline.bootstrap_improvement(candidate)
     return verdict.Comparison(
         finding="leaks_less" if lower > 0 else "leaks_more" if upper < 0 else "no_clear_difference",
-        baseline_auc=baseline.roc.auc,
-        candidate_auc=candidate.roc.auc,
+        baseline_auc=baseline.auc,
+        candidate_auc=candidate.auc,
         baseline_within_limits=within_limits,
         baseline_strongest_attacker=strongest,
         no_worse_than_margin_applied=within_limits and isinstance(policy, PolicyV1),

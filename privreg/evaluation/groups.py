@@ -5,10 +5,11 @@ import numpy as np
 from privreg.contracts.document import SIDES, Side
 from privreg.contracts.verdict import Canaries, GroupFigures
 from privreg.evaluation import bounds
+from privreg.evaluation.attackers import Scored
 from privreg.evaluation.partition import SliceRows, smaller_class
-from privreg.evaluation.roc import Floats, Ints, Mask, Roc
+from privreg.evaluation.roc import Ints, Mask, Roc
 
-AttackScores = dict[Side, dict[str, Floats]]
+AttackScores = dict[Side, Scored]
 
 _FEWEST_TO_LOOK_AT = 5
 _FEWEST_TO_NAME = 50
@@ -18,8 +19,8 @@ _EPSILON_NOTE = (
 )
 
 
-def _curves(scores: dict[str, Floats], is_member: Mask, rows: Ints) -> dict[str, Roc]:
-    return {name: Roc.of(values[rows], is_member[rows]).effective() for name, values in scores.items()}
+def _curves(scores: Scored, is_member: Mask, rows: Ints) -> dict[str, Roc]:
+    return {name: Roc.of(values, is_member[rows]).effective() for name, values in scores.among(rows).items()}
 
 
 def _worst(curves: dict[str, Roc], tail: float) -> GroupFigures:
@@ -41,7 +42,7 @@ def slice_figures(
 
 
 def proven_leaks(
-    slices: SliceRows, scores: dict[str, Floats], is_member: Mask, limit: float, tail: float
+    slices: SliceRows, scores: Scored, is_member: Mask, limit: float, tail: float
 ) -> dict[str, GroupFigures]:
     """Small slices that measure above `limit`, and leak beyond doubt. Too few rows to clear one can convict it."""
     looked_at = [small for small in slices.small if smaller_class(is_member[small.rows]) >= _FEWEST_TO_LOOK_AT]

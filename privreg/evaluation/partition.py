@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,15 @@ POOLED = "(small groups, pooled)"
 
 
 def is_test_row(ids: Iterable[str], salt: str, test_fraction: float) -> Mask:
-    heads = b"".join(hashlib.sha256(f"{salt}:{name}".encode()).digest()[:8] for name in ids)
+    heads = bytearray()
+    for name in ids:
+        heads += hashlib.sha256(f"{salt}:{name}".encode()).digest()[:8]
     return np.frombuffer(heads, ">u8") / 2.0**64 < test_fraction
+
+
+def each_id(ids: pa.Array) -> Iterator[str]:
+    """The ids in order, without making them all Python strings at once."""
+    return chain.from_iterable(ids[start : start + 65_536].to_pylist() for start in range(0, len(ids), 65_536))
 
 
 def count_samples(is_member: Mask, fit: Mask, test: Mask) -> SampleCounts:

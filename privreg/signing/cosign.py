@@ -3,6 +3,7 @@
 bundle = sign_blob(data, [f"--key={uri}", *NO_LOG])
 """
 
+import io
 import os
 import re
 import shutil
@@ -12,8 +13,10 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from privreg.errors import InputError, RunError, SignatureError
+from privreg.signing.content import Content
 
 # Which flags keep a signature out of the public log differs from one release to the next.
 CHECKED_VERSIONS = ("3.0.4",)
@@ -34,13 +37,23 @@ def _environment() -> dict[str, str]:
     }
 
 
-def _execute(command: Sequence[str], data: bytes = b"") -> bytes:
+def _input(file: BinaryIO) -> dict[str, Any]:
+    if isinstance(file, io.BytesIO):
+        return {"input": file.getvalue()}
+    os.lseek(file.fileno(), 0, os.SEEK_SET)
+    return {"stdin": file}
+
+
+def _execute(command: Sequence[str], data: bytes | Content = b"") -> bytes:
     """Run within the time limit. Neither cosign nor a credential helper that it started outlives the call."""
-    with subprocess.Popen([sys.executable, "-ISc", _REAPER], stdin=subprocess.PIPE, process_group=0) as reaper:
+    with (
+        Content.of(data).open() as file,
+        subprocess.Popen([sys.executable, "-ISc", _REAPER], stdin=subprocess.PIPE, process_group=0) as reaper,
+    ):
         try:
             result = subprocess.run(
                 command,
-                input=data,
+                **_input(file),
                 capture_output=True,
                 env=_environment(),
                 process_group=reaper.pid,
@@ -69,7 +82,7 @@ def program() -> str:
     return _checked(path)
 
 
-def run(arguments: Sequence[str], *, data: bytes = b"", files: Mapping[str, bytes] = {}) -> bytes:
+def run(arguments: Sequence[str], *, data: bytes | Content = b"", files: Mapping[str, bytes] = {}) -> bytes:
     """cosign's output. `data` is its input, and each of `files` a flag that names a private copy of those bytes."""
     with tempfile.TemporaryDirectory(prefix="privreg-") as folder:
         for flag, content in files.items():
@@ -77,7 +90,7 @@ def run(arguments: Sequence[str], *, data: bytes = b"", files: Mapping[str, byte
         return _execute([program(), *arguments, *(f"--{flag}={Path(folder, flag)}" for flag in files)], data)
 
 
-def sign_blob(data: bytes, flags: Sequence[str], files: Mapping[str, bytes] = {}) -> bytes:
+def sign_blob(data: Content, flags: Sequence[str], files: Mapping[str, bytes] = {}) -> bytes:
     with tempfile.TemporaryDirectory(prefix="privreg-") as folder:
         bundle = Path(folder, "bundle")
         run(["sign-blob", "-", "--yes", f"--bundle={bundle}", *flags], data=data, files=files)

@@ -11,6 +11,7 @@ from privreg.contracts.document import Text
 from privreg.errors import InputError, SignatureError
 from privreg.signing import cosign
 from privreg.signing.bundle import read_bundle
+from privreg.signing.content import Content
 from privreg.typed_files import Settings
 
 _ISSUER = "1.3.6.1.4.1.57264.1.8"
@@ -55,7 +56,7 @@ class Sigstore:
     def _root(self) -> dict[str, bytes]:
         return {} if self.trusted_root is None else {"trusted-root": self.trusted_root}
 
-    def sign(self, data: bytes, token_file: storage.Location | None) -> bytes:
+    def sign(self, data: Content, token_file: storage.Location | None) -> bytes:
         files = self._root()
         if self.signing_config is not None:
             files["signing-config"] = self.signing_config
@@ -72,7 +73,7 @@ class Sigstore:
                 "cosign found no OIDC token to sign with", "Set SIGSTORE_ID_TOKEN, or use keyless://TOKEN_FILE."
             ) from error
 
-    def verify(self, data: bytes, bundle: bytes, identity: Identity) -> None:
+    def verify(self, data: Content, bundle: bytes, identity: Identity) -> None:
         """Check the chain, the identity, both logs' proofs and the signature. No setting skips any of them."""
         flags = [f"--certificate-identity={identity.subject}", f"--certificate-oidc-issuer={identity.issuer}"]
         entries = read_bundle(bundle, "the bundle").verification_material.tlog_entries or []

@@ -8,23 +8,23 @@ from dataclasses import dataclass
 from functools import partial
 
 from privreg import storage
-from privreg.contracts.document import sha256
 from privreg.errors import AlreadyExistsError, InputError, Problems, SignatureError
 from privreg.signing import cosign
 from privreg.signing.bundle import bundle_path, make_bundle, read_bundle
+from privreg.signing.content import Content
 from privreg.signing.keys import PublicKey, is_keyless, is_kms, load_private_key, parse_public_key, plain_reference
 
 
 @dataclass(frozen=True)
 class Signer:
-    make: Callable[[bytes], bytes]
-    check: Callable[[bytes, bytes, str], object]
+    make: Callable[[Content], bytes]
+    check: Callable[[Content, bytes, str], object]
     """Given data, a bundle and a name, raises `SignatureError` unless the bundle is this signer's, for that data."""
 
-    def sign(self, data: bytes) -> bytes:
+    def sign(self, data: bytes | Content) -> bytes:
         """The bundle for `data`, verified."""
-        bundle = self.make(data)
-        self.check(data, bundle, "the new signature")
+        bundle = self.make(content := Content.of(data))
+        self.check(content, bundle, "the new signature")
         return bundle
 
 
@@ -33,9 +33,9 @@ class KeySigner(Signer):
     public_key: PublicKey
 
 
-def _with_key(public_key: PublicKey, make: Callable[[bytes], bytes]) -> KeySigner:
-    def check(data: bytes, bundle: bytes, name: str) -> None:
-        if not read_bundle(bundle, name).is_by(public_key, sha256(data)):
+def _with_key(public_key: PublicKey, make: Callable[[Content], bytes]) -> KeySigner:
+    def check(data: Content, bundle: bytes, name: str) -> None:
+        if not read_bundle(bundle, name).is_by(public_key, data.sha256):
             raise SignatureError(f"{name}: was made with another key, or for other bytes")
 
     return KeySigner(make, check, public_key)
@@ -54,7 +54,7 @@ def load_signer(reference: storage.PathLike) -> KeySigner:
         make = partial(cosign.sign_blob, flags=[f"--key={reference}", *cosign.NO_LOG])
         return _with_key(parse_public_key(pem, reference), make)
     key = load_private_key(reference)
-    return _with_key(key.public_key(), lambda data: make_bundle(sha256(data), key))
+    return _with_key(key.public_key(), lambda data: make_bundle(data.sha256, key))
 
 
 def sign_files(paths: Iterable[storage.Location], signer: Signer) -> list[storage.Location]:
@@ -63,9 +63,9 @@ def sign_files(paths: Iterable[storage.Location], signer: Signer) -> list[storag
     targets, unsigned = [], {}
     for path in paths:
         with problems.gather():
-            data, target = storage.read(path), bundle_path(path)
+            data, target = Content.at(path), bundle_path(path)
             targets.append(target)
-            if not data:
+            if data.is_empty:
                 raise InputError(f"{path}: is empty")
             if not target.exists():
                 unsigned[target] = data

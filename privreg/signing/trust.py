@@ -11,11 +11,12 @@ from typing import Any, Literal, Self, get_args
 from pydantic import model_validator
 
 from privreg import storage
-from privreg.contracts.document import Text, require, sha256
+from privreg.contracts.document import Text, require
 from privreg.errors import InputError, Problems, SignatureError
 from privreg.signing import cosign
 from privreg.signing.acceptance import Acceptance
 from privreg.signing.bundle import SUFFIX, bundle_path, read_bundle
+from privreg.signing.content import Content
 from privreg.signing.keyless import Identity, Sigstore, claimed_identity, read_token
 from privreg.signing.keys import PublicKey, fingerprint, is_keyless, load_public_key, plain_reference, token_file
 from privreg.signing.signer import Signer, load_signer
@@ -72,11 +73,20 @@ class TrustFile(Settings):
 class Signed:
     """The very bytes that were verified. Parse these, and never read the file again."""
 
-    data: bytes
-    sha256: str
+    content: Content
     bundle: bytes
     role: Role
     signer: str
+
+    @property
+    def sha256(self) -> str:
+        return self.content.sha256
+
+    @property
+    def data(self) -> bytes:
+        """For a document. Read a score file through `content.open()`."""
+        with self.content.open() as file:
+            return file.read()
 
 
 @dataclass(frozen=True)
@@ -88,16 +98,16 @@ class Trust:
     identities: dict[Role, list[Identity]]
     sigstore: Sigstore
 
-    def verify(self, data: bytes, bundle: bytes, role: Role, name: str) -> Signed:
-        if not data:
+    def verify(self, data: bytes | Content, bundle: bytes, role: Role, name: str) -> Signed:
+        if (content := Content.of(data)).is_empty:
             raise SignatureError(f"{name}: is empty")
-        digest, parsed = sha256(data), read_bundle(bundle, name + SUFFIX)
+        digest, parsed = content.sha256, read_bundle(bundle, name + SUFFIX)
         if parsed.claimed_digest != digest:
             raise SignatureError(f"{name}: has changed since it was signed")
         if parsed.certificate is None:
             for key in self.keys[role]:
                 if parsed.is_by(key, digest):
-                    return Signed(data, digest, bundle, role, f"key:{fingerprint(key).hex()}")
+                    return Signed(content, bundle, role, f"key:{fingerprint(key).hex()}")
             raise SignatureError(f"{name}: is not signed by a key that the trust file lists for {role}")
         identity = claimed_identity(parsed.certificate, name)
         if identity not in self.identities[role]:
@@ -106,15 +116,15 @@ class Trust:
                 f"its certificate claims subject {identity.subject[:300]!r} and issuer {identity.issuer[:300]!r}"
             )
         try:
-            self.sigstore.verify(data, bundle, identity)
+            self.sigstore.verify(content, bundle, identity)
         except SignatureError as error:
             raise SignatureError(f"{name}: {error}") from error
-        return Signed(data, digest, bundle, role, str(identity))
+        return Signed(content, bundle, role, str(identity))
 
     def read(self, path: storage.Location, role: Role) -> Signed:
         if missing := [file.name for file in (path, bundle_path(path)) if not file.is_file()]:
             raise InputError(f"{missing[0]}: is missing")
-        return self.verify(storage.read(path), storage.read(bundle_path(path)), role, path.name)
+        return self.verify(Content.kept(path), storage.read(bundle_path(path)), role, path.name)
 
     def signer(self, reference: storage.PathLike, role: Role) -> Signer:
         """Load a signer whose every bundle is trusted in `role`. A wrong key is refused before it signs."""

@@ -1,6 +1,7 @@
 """Reading an evidence folder: every signature first, then the forms of those same bytes."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -100,8 +101,11 @@ def parse_evidence(files: VerifiedFiles) -> Evidence:
         record["replay"] = optional(f"{side}_replay.json", ReplayRecord)
         record["attack"] = optional(f"{side}_attack.json", AttackRecord)
     utility = parse_utility(signed["utility.json"].data, policy)
-    models = {}
-    for side, record in records.items():
+
+    def model(side: Side) -> ModelEvidence:
         scores = signed[name := f"{side}_scores.csv"]
-        models[side] = ModelEvidence(files.models[side], read_scores(scores.data, name), scores.sha256, **record)
-    return Evidence(policy, utility, models)
+        with scores.content.open() as file:
+            return ModelEvidence(files.models[side], read_scores(file, name), scores.sha256, **records[side])
+
+    with ThreadPoolExecutor(len(SIDES)) as pool:
+        return Evidence(policy, utility, dict(zip(SIDES, pool.map(model, SIDES), strict=True)))
