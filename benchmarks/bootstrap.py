@@ -1,35 +1,39 @@
-"""privreg's paired bootstrap against a loop over scikit-learn, on one thread, in one run.
+"""privreg's paired bootstrap against rapidstats and against a loop over scikit-learn, in one run, on the same cores.
 
-Both do the reference comparison's work: two AUCs and one advantage for each resample. privreg's time
-includes sorting the scores. Exits 1 if the intervals differ or a ratio is below the target.
+All do the reference comparison's work: two AUCs and one advantage for each resample. privreg's time includes sorting
+the scores, and is the median of five. A peer that would be slow is timed on fewer resamples, and its row says so.
+Exits 1 if the intervals differ, or a ratio is below its target.
+
+rapidstats runs on every core, with its default multinomial resamples and then with its quicker Poisson ones. It does
+not stratify them, so its intervals are only close to privreg's.
 
     python benchmarks/bootstrap.py [--resamples 1000] [--rows 2000 20000 200000]
 """
 
 import argparse
 import sys
-import time
+from functools import partial
 
 import numpy as np
-from sklearn.metrics import roc_auc_score, roc_curve
+import rapidstats
+from evaluate_peer import resampled
+from timing import row, show, timed
 
 from privreg.evaluation.bootstrap import bootstrap, interval
 from privreg.evaluation.roc import Roc
 
-TARGET, LEVEL, SEED = 150, 0.95, 11
+LEVEL, SEED = 0.95, 11
+_MOST_PEER_DRAWS = 20_000_000
 
 
 def with_scikit_learn(baseline, candidate, is_member, resamples):
-    rng = np.random.default_rng(SEED)
-    classes = [np.flatnonzero(~is_member), np.flatnonzero(is_member)]
-    figures = []
-    for _ in range(resamples):
-        rows = np.concatenate([group[rng.integers(0, len(group), size=len(group))] for group in classes])
-        truth, scores = is_member[rows], candidate[rows]
-        auc = roc_auc_score(truth, scores)
-        fpr, tpr, _ = roc_curve(truth, scores)
-        figures.append((auc, (tpr - fpr).max(), roc_auc_score(truth, baseline[rows]) - auc))
-    return [interval(column, LEVEL) for column in np.array(figures).T]
+    return [interval(column, LEVEL) for column in resampled(baseline, candidate, is_member, resamples, SEED)]
+
+
+def with_rapidstats(baseline, candidate, is_member, resamples, method="multinomial"):
+    peer = rapidstats.Bootstrap(iterations=resamples, confidence=LEVEL, seed=SEED, sampling_method=method)
+    peer.roc_auc(is_member, baseline)
+    return [found[::2] for found in (peer.roc_auc(is_member, candidate), peer.max_ks(is_member, candidate))]
 
 
 def with_privreg(baseline, candidate, is_member, resamples):
@@ -38,10 +42,32 @@ def with_privreg(baseline, candidate, is_member, resamples):
     return [interval(column, LEVEL) for column in (auc[1], advantage[1], auc[0] - auc[1])]
 
 
-def timed(function, *arguments):
-    start = time.perf_counter()
-    result = function(*arguments)
-    return time.perf_counter() - start, result
+PEERS = {
+    "rapidstats": (with_rapidstats, 20),
+    "rapidstats, Poisson": (partial(with_rapidstats, method="poisson"), 20),
+    "a scikit-learn loop": (with_scikit_learn, 150),
+}
+"""Each with its target."""
+
+
+def compare(sizes=(2_000, 20_000, 200_000), resamples=1000):
+    rows = []
+    for size in sizes:
+        rng = np.random.default_rng(size)
+        is_member = rng.random(size) < 0.5
+        sample = (*(rng.normal(shift * is_member) for shift in (0.8, 0.2)), is_member)
+        fewer = min(resamples, max(20, _MOST_PEER_DRAWS // size))
+        expected = with_privreg(*sample, fewer)
+        ours = np.median([timed(with_privreg, *sample, resamples)[0] for _ in range(5)])
+        for name, (peer, _) in PEERS.items():
+            tolerance = 1e-12 if peer is with_scikit_learn else 2 * size**-0.5
+            peer(*sample, 2)
+            seconds, found = timed(peer, *sample, fewer)
+            assert np.abs(np.subtract(found, expected[: len(found)])).max() < tolerance, (name, found, expected)
+            scaled = f" (timed on {fewer:,} resamples, and scaled)" if fewer < resamples else ""
+            work = f"paired bootstrap, {size:,} test rows, {resamples:,} resamples"
+            rows.append(row(work, name + scaled, ours, seconds * resamples / fewer))
+    return rows
 
 
 def main():
@@ -49,21 +75,8 @@ def main():
     parser.add_argument("--resamples", type=int, default=1000)
     parser.add_argument("--rows", type=int, nargs="+", default=[2_000, 20_000, 200_000])
     options = parser.parse_args()
-    print("| test rows | scikit-learn | privreg | ratio | largest difference |\n|---|---|---|---|---|")
-    met = True
-    for rows in options.rows:
-        rng = np.random.default_rng(rows)
-        is_member = rng.random(rows) < 0.5
-        baseline, candidate = (rng.normal(shift * is_member) for shift in (0.8, 0.2))
-        work = (baseline, candidate, is_member, options.resamples)
-        with_privreg(*work)  # loads the compiled kernels
-        runs = [timed(with_privreg, *work) for _ in range(5)]
-        fast, ours = np.median([seconds for seconds, _ in runs]), runs[0][1]
-        slow, theirs = timed(with_scikit_learn, *work)
-        difference = np.abs(np.subtract(ours, theirs)).max()
-        print(f"| {rows:,} | {slow:.2f} s | {fast * 1e3:.1f} ms | {slow / fast:.0f}x | {difference:.0e} |")
-        met &= slow / fast >= TARGET and difference < 1e-12
-    sys.exit(0 if met else 1)
+    show(rows := compare(options.rows, options.resamples))
+    sys.exit(any(found.ratio < PEERS[found.peer.partition(" (")[0]][1] for found in rows))
 
 
 if __name__ == "__main__":
