@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from privreg.evaluation.bootstrap import LANES, bootstrap
+from privreg.evaluation.kernels import CUTS, rank
 from privreg.evaluation.roc import Roc
 
 
@@ -76,3 +77,21 @@ def test_memory_grows_only_by_the_results():
 
     bootstrap(curves, iterations=1, seed=0)
     assert peak(10_000) - peak(1000) < 9000 * 40
+
+
+def test_curves_that_share_an_order_and_not_their_ties_are_told_apart():
+    is_member = np.arange(40) < 20
+    fine = np.sort(np.random.default_rng(0).normal(size=40))
+    all_scores = [fine, 2 * fine, fine.round(), -fine, np.zeros(40)]
+    aucs, advantages = bootstrap([Roc.of(scores, is_member) for scores in all_scores], iterations=9, seed=1)
+    for scores, *found in zip(all_scores, aucs, advantages, strict=True):
+        assert np.array(found) == pytest.approx(literal(scores, is_member, 9, 1), abs=1e-12)
+
+
+@given(st.integers(0, 2**32), st.integers(1, CUTS - 1))
+def test_ranks_match_a_sorted_search(seed, count):
+    rng = np.random.default_rng(seed)
+    table, cuts = rng.normal(size=(300, 2)).round(1), np.full((2, CUTS), np.inf)
+    cuts[:, :count] = np.sort(rng.normal(size=(2, count)).round(1))
+    expected = [np.searchsorted(*pair) for pair in zip(cuts[:, :count], table.T, strict=True)]
+    assert np.array_equal(rank(table, cuts).T, expected)

@@ -7,7 +7,7 @@ import pytest
 from support import cli, write_evidence
 
 from privreg.contracts.document import canonical
-from privreg.evaluation import decision
+from privreg.evaluation import decision, threads
 from privreg.report.wording import next_steps, sentence
 
 
@@ -164,3 +164,11 @@ def test_only_the_gates_key_signs_a_verdict(signers, evidence, tmp_path):
     assert (result.returncode, (tmp_path / "o").exists()) == (1, False)
     assert "is not a gate key" in result.stderr
     assert cli("evaluate", evidence).returncode == 2
+
+
+def test_threads_change_no_figure(signers, tmp_path, monkeypatch):
+    evidence, verdicts = signers.sign_all(write_evidence(tmp_path / "evidence", rows=6000)), []
+    for fewest in (0, 10**9):
+        monkeypatch.setattr(threads, "FEWEST_ROWS", fewest)
+        verdicts.append(signers.judge(evidence).model_dump(exclude={"evaluated_at"}))
+    assert verdicts[0] == verdicts[1] and verdicts[0]["status"] == "pass"

@@ -1,13 +1,16 @@
 import csv
 import io
+import re
+import tracemalloc
+from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from privreg.contracts.scores import DIGEST_COLUMNS, Scores, read_scores, write_scores
+from privreg.contracts.scores import DIGEST_COLUMNS, Scores, read_scores, write_scores, write_scores_to
 from privreg.errors import InsufficientDataError
 
 DIGESTS = dict.fromkeys(DIGEST_COLUMNS, "d" * 64)
@@ -80,3 +83,71 @@ def test_damage_is_refused_or_read_as_the_csv_module_reads_it(start, removed, in
     _, *rows = csv.reader(io.StringIO(data.decode(), newline=""), strict=True)
     assert scores.ids.to_pylist() == [row[0] for row in rows]
     assert np.column_stack(list(scores.signals.values())).tolist() == [list(map(float, row[10:])) for row in rows]
+
+
+def blocks_of(size):
+    return patch.multiple("privreg.contracts.scores", _BLOCK_BYTES=size, _WRITTEN_ROWS=3)
+
+
+awkward = st.text('a,"\n\ufeffé', min_size=1, max_size=8)
+
+
+@given(st.lists(awkward, min_size=2, max_size=12, unique=True), st.integers(600, 2000))
+def test_a_block_may_end_anywhere(ids, size):
+    scores = Scores(pa.array(ids), np.arange(len(ids)) % 2 == 0, DIGESTS, {"a": np.arange(len(ids)) / 7})
+    whole = write_scores(scores)
+    with blocks_of(size):
+        assert write_scores(scores) == whole
+        found = read_scores(io.BytesIO(whole), "file")
+    assert list(zip(found.ids.to_pylist(), found.signals["a"], strict=True)) == sorted(
+        zip(ids, scores.signals["a"], strict=True)
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "problem"),
+    [
+        (b"d,17\n", b"e,17\n", "row 18: training_code_sha256 differs"),
+        (b",17\n", b",1 7\n", "row 18: score_a is not a finite"),
+        (b",17\n", b",inf\n", "row 18: score_a is not a finite"),
+        (b"\nid17", b"\nid16", "row 18: sample_id is repeated"),
+        (b"\nid17", b"\n\nid17", "same cells in every row|row 18"),
+        (b",17\n", b",17\r\n", "carriage return"),
+        (b"\nid17", b'\ni"d"17', "quotation mark"),
+        (b"\nid02", b'\n"id02', "quotation mark"),
+        (b"\nid19", b'\n"id19', "quotation mark"),
+        (b",19\n", b",19", "line feed"),
+    ],
+)
+@pytest.mark.parametrize("size", [600, 1001, 4000])
+def test_a_fault_in_a_later_block_is_found(old, new, problem, size):
+    ids = pa.array([f"id{row:02}" for row in range(20)])
+    data = write_scores(Scores(ids, np.arange(20) % 2 == 0, DIGESTS, {"a": np.arange(20.0)}))
+    with blocks_of(size), pytest.raises(InsufficientDataError, match=problem):
+        read_scores(data.replace(old, new), "file")
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([*"019.eE+-xXpdfD_ \t()\u0661", "inf", "nan", "0x"]), max_size=6).map("".join))
+def test_only_decimal_numbers_are_signals(cell):
+    data = GOOD.replace(b"1.5", cell.encode())
+    if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", cell, re.ASCII) and np.isfinite(float(cell)):
+        assert read_scores(data, "file").signals["a"][0] == float(cell)
+    else:
+        with pytest.raises(InsufficientDataError, match="row 1: score_a is not a finite decimal number"):
+            read_scores(data, "file")
+
+
+def test_a_large_file_is_never_held_whole(tmp_path):
+    rows, path = 200_000, tmp_path / "scores.csv"
+    ids = pa.array(np.arange(rows) + 10**6).cast(pa.string())
+    scores = Scores(ids, np.arange(rows) % 2 == 0, DIGESTS, {"a": np.arange(rows) / 7})
+    tracemalloc.start()
+    with path.open("w+b") as file:
+        write_scores_to(scores, file)
+        file.seek(0)
+        found = read_scores(file, "file")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert found.ids.equals(ids) and np.array_equal(found.signals["a"], scores.signals["a"])
+    assert peak < path.stat().st_size / 3

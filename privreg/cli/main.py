@@ -1,5 +1,6 @@
 """The `privreg` command."""
 
+import gc
 import signal
 import sys
 from typing import Annotated
@@ -62,6 +63,8 @@ def options(
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, and at the default of 700 the collector would keep walking them.
+    gc.set_threshold(200_000)
     # Being terminated unwinds like Ctrl-C, which stops the tasks and removes their copies of the data.
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
@@ -74,3 +77,6 @@ def main() -> None:
         message = str(error) if expected else f"unexpected {type(error).__name__}. `privreg --verbose` shows where."
         typer.echo(f"error: {message}", err=True)
         sys.exit(error.exit_code if isinstance(error, NotApprovedError) else 1)
+    finally:
+        # Nor need it walk them as the process ends.
+        gc.freeze()

@@ -35,6 +35,8 @@ _DECIMAL = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 _CELL = r'("([^"]|"")*"|[^",\n]*)'
 _RFC_4180 = rf"\A({_CELL}[,\n])*\z"
 _MAX_COLUMNS = 256
+# Arrow imports pandas for its first array. Making one here keeps that out of the threads that read score files.
+_BITS = pa.array(["0", "1"])
 _WRITTEN_ROWS = 1 << 14
 _BLOCK_BYTES = 1 << 23
 
@@ -190,7 +192,7 @@ def _parse(file: BinaryIO) -> Scores:
             elif name in signals:
                 numbers[name] += _numbers(cells, row, name).data
             elif name in ("is_member", "is_canary"):
-                _every(pc.is_in(cells, pa.array(["0", "1"])), row, f"{name} is not 0 or 1")
+                _every(pc.is_in(cells, _BITS), row, f"{name} is not 0 or 1")
                 parts[name].append(pc.equal(cells, "1"))
             else:
                 parts[name].append(cells)

@@ -64,7 +64,7 @@ class Attack:
 
     def figures(self) -> AttackerFigures:
         """Each bound is the worst of the figure, the bootstrap's bound and the analytic one."""
-        uppers = {
+        uppers: dict[str, Any] = {
             "auc_upper": max(interval(self.aucs, self.level)[1], self.analytic.auc_upper),
             "advantage_upper": max(interval(self.advantages, self.level)[1], self.analytic.advantage_upper),
         }

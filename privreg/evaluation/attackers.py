@@ -112,10 +112,13 @@ class Scored(Mapping[str, Floats]):
 def attack_each(models: list[Signals], is_member: Mask, fit: Mask, seed: int) -> list[Scored]:
     """For each model, every attacker's scores for the rows outside `fit`."""
     seen, held = np.flatnonzero(fit), np.flatnonzero(~fit)
-    jobs = [partial(_learn, name, signals, is_member, seen, held, seed) for signals in models for name in _LEARNED]
+    jobs = [partial(_learn, name, signals, is_member, seen, held, seed) for name in _LEARNED for signals in models]
     with _fitting(len(seen)) as run:
-        learned = iter(run(jobs))
-    return [Scored({name: next(learned) for name in _LEARNED} | _thresholds(signals), held) for signals in models]
+        learned = run(jobs)
+    return [
+        Scored(dict(zip(_LEARNED, learned[index :: len(models)], strict=True)) | _thresholds(signals), held)
+        for index, signals in enumerate(models)
+    ]
 
 
 def attack_scores(signals: Signals, is_member: Mask, fit: Mask, seed: int) -> Scored:

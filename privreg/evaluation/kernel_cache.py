@@ -14,10 +14,12 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
 import numba
+from llvmlite.binding import get_host_cpu_features  # type: ignore[import-untyped]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -34,16 +36,19 @@ def level_of(features: Mapping[str, bool]) -> str:
     return next(level for level, needs in LEVELS.items() if all(features.get(name) for name in needs))
 
 
+def _settings(level: str, folder: str) -> dict[str, str]:
+    # Left to itself, LLVM uses half of each AVX-512 register.
+    return {"CACHE_DIR": folder, "CPU_NAME": level, "CPU_FEATURES": "-prefer-256-bit" if level == "x86-64-v4" else ""}
+
+
 @cache
 def _use_built_kernels() -> None:
     if folder := os.environ.get(FOLDER_VARIABLE):
-        from llvmlite.binding import get_host_cpu_features
-
-        # numba reads no cache that it cannot also write to.
-        atexit.register(shutil.rmtree, copy := tempfile.mkdtemp(prefix="privreg-kernels-"), ignore_errors=True)
-        shutil.copytree(folder, f"{copy}/cache", copy_function=shutil.copyfile)
-        settings = {"CACHE_DIR": f"{copy}/cache", "CPU_NAME": level_of(get_host_cpu_features()), "CPU_FEATURES": ""}
-        vars(numba.config).update(settings)
+        with suppress(OSError):
+            # numba reads no cache that it cannot also write to.
+            atexit.register(shutil.rmtree, copy := tempfile.mkdtemp(prefix="privreg-kernels-"), ignore_errors=True)
+            shutil.copytree(folder, copy, dirs_exist_ok=True)
+            vars(numba.config).update(_settings(level_of(get_host_cpu_features()), copy))
 
 
 def kernel(signature: str, *, fastmath: bool = False) -> Callable[[F], F]:
@@ -63,7 +68,7 @@ def kernel(signature: str, *, fastmath: bool = False) -> Callable[[F], F]:
 def build(folder: str) -> None:
     """No kernel is run here, so this CPU need not have the instructions."""
     for level in LEVELS if platform.machine() == "x86_64" else ["generic"]:
-        settings = {FOLDER_VARIABLE: "", "NUMBA_CACHE_DIR": folder, "NUMBA_CPU_NAME": level, "NUMBA_CPU_FEATURES": ""}
+        settings = {f"NUMBA_{name}": value for name, value in _settings(level, folder).items()} | {FOLDER_VARIABLE: ""}
         command = [sys.executable, "-c", "import privreg.evaluation.kernels"]
         subprocess.run(command, env=os.environ | settings, check=True)
 

@@ -1,8 +1,9 @@
 """Reading an evidence folder: every signature first, then the forms of those same bytes."""
 
+import importlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -108,4 +109,8 @@ def parse_evidence(files: VerifiedFiles) -> Evidence:
             return ModelEvidence(files.models[side], read_scores(file, name), scores.sha256, **records[side])
 
     with ThreadPoolExecutor(len(SIDES)) as pool:
-        return Evidence(policy, utility, dict(zip(SIDES, pool.map(model, SIDES), strict=True)))
+        models = pool.map(model, SIDES)
+        # The statistics take as long to load as large files to parse. Whoever uses them reports a missing one.
+        with suppress(ImportError):
+            importlib.import_module("privreg.evaluation.decision")
+        return Evidence(policy, utility, dict(zip(SIDES, models, strict=True)))
