@@ -1,7 +1,7 @@
 # PIPELINE DEFINITION
 # Name: annotate
 # Description: Checks the verdict's signature and its candidate's digest, and annotates that model, whatever the status.
-#              The model's name is the one in `approval`, or else `name`.
+#              The model's name is the one in `approval`, or else `name`. Returns whether the registry now approves it.
 # Inputs:
 #    approval: system.Artifact
 #    candidate: system.Model
@@ -9,6 +9,8 @@
 #    policy_sha256: str
 #    registry: str
 #    verdict: system.Artifact
+# Outputs:
+#    Output: bool
 components:
   comp-annotate:
     executorLabel: exec-annotate
@@ -36,6 +38,10 @@ components:
           parameterType: STRING
         registry:
           parameterType: STRING
+    outputDefinitions:
+      parameters:
+        Output:
+          parameterType: BOOLEAN
 deploymentSpec:
   executors:
     exec-annotate:
@@ -60,27 +66,33 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef annotate(\n    policy_sha256: str,\n    verdict: Input[Artifact],\n\
           \    candidate: Input[Model],\n    registry: str,\n    name: str = \"\"\
-          ,\n    approval: Input[Artifact] = None,\n) -> None:\n    \"\"\"Checks the\
+          ,\n    approval: Input[Artifact] = None,\n) -> bool:\n    \"\"\"Checks the\
           \ verdict's signature and its candidate's digest, and annotates that model,\
           \ whatever the status.\n\n    The model's name is the one in `approval`,\
-          \ or else `name`.\n    \"\"\"\n    from privreg.progress import stage\n\
-          \    from privreg.registry.model_bytes import in_bucket\n    from privreg.steps\
-          \ import host\n    from privreg.steps.annotate import annotate as step\n\
-          \    from privreg.steps.approval import open_approval\n    from privreg.steps.model_files\
-          \ import model_file\n    from privreg.steps.task import task\n\n    with\
-          \ task(policy_sha256) as files:\n        stage(\"Annotating the model\"\
-          )\n        step(\n            files.read(verdict, \"verdict\"),\n      \
-          \      trust=host.trust_file(),\n            model=model_file(files.read(candidate,\
+          \ or else `name`. Returns whether the registry now approves it.\n    \"\"\
+          \"\n    from privreg.progress import stage\n    from privreg.registry.model_bytes\
+          \ import in_bucket\n    from privreg.steps import host\n    from privreg.steps.annotate\
+          \ import annotate as step\n    from privreg.steps.approval import open_approval\n\
+          \    from privreg.steps.model_files import model_file\n    from privreg.steps.task\
+          \ import task\n\n    with task(policy_sha256) as files:\n        stage(\"\
+          Annotating the model\")\n        return step(\n            files.read(verdict,\
+          \ \"verdict\"),\n            trust=host.trust_file(),\n            model=model_file(files.read(candidate,\
           \ \"model\"), \"candidate\"),\n            registry=registry,\n        \
           \    name=open_approval(approval.path, policy_sha256).policy.model_name\
           \ if approval else name or None,\n            # A local run's artifacts\
           \ are deleted when it ends.\n            uri=candidate.uri if in_bucket(candidate.uri)\
-          \ else None,\n        )\n\n"
+          \ else None,\n        ).approved\n\n"
         image: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
 pipelineInfo:
   name: annotate
 root:
   dag:
+    outputs:
+      parameters:
+        Output:
+          valueFromParameter:
+            outputParameterKey: Output
+            producerSubtask: annotate
     tasks:
       annotate:
         cachingOptions:
@@ -128,5 +140,9 @@ root:
         parameterType: STRING
       registry:
         parameterType: STRING
+  outputDefinitions:
+    parameters:
+      Output:
+        parameterType: BOOLEAN
 schemaVersion: 2.1.0
 sdkVersion: kfp-2.18.2

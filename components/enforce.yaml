@@ -1,7 +1,8 @@
 # PIPELINE DEFINITION
 # Name: enforce
-# Description: Fails unless the verdict is a trusted pass for the candidate. Put it after `annotate`.
+# Description: Fails unless the verdict is a trusted pass for the candidate. Give it `annotate`'s result as `approved`.
 # Inputs:
+#    approved: bool [Default: True]
 #    candidate: system.Model
 #    policy_sha256: str
 #    verdict: system.Artifact
@@ -19,6 +20,10 @@ components:
             schemaTitle: system.Artifact
             schemaVersion: 0.0.1
       parameters:
+        approved:
+          defaultValue: true
+          isOptional: true
+          parameterType: BOOLEAN
         policy_sha256:
           parameterType: STRING
 deploymentSpec:
@@ -44,13 +49,18 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef enforce(policy_sha256: str, verdict: Input[Artifact], candidate:\
-          \ Input[Model]) -> None:\n    \"\"\"Fails unless the verdict is a trusted\
-          \ pass for the candidate. Put it after `annotate`.\"\"\"\n    from privreg.steps\
-          \ import host\n    from privreg.steps.model_files import model_file\n  \
-          \  from privreg.steps.task import task\n    from privreg.steps.verify import\
-          \ verify\n\n    with task(policy_sha256) as files:\n        model = model_file(files.read(candidate,\
-          \ \"model\"), \"candidate\")\n        verify(files.read(verdict, \"verdict\"\
-          ), trust=host.trust_file(), model=model)\n\n"
+          \ Input[Model], approved: bool = True) -> None:\n    \"\"\"Fails unless\
+          \ the verdict is a trusted pass for the candidate. Give it `annotate`'s\
+          \ result as `approved`.\"\"\"\n    from privreg.errors import NotApprovedError\n\
+          \    from privreg.steps import host\n    from privreg.steps.model_files\
+          \ import model_file\n    from privreg.steps.task import task\n    from privreg.steps.verify\
+          \ import verify\n\n    with task(policy_sha256) as files:\n        model\
+          \ = model_file(files.read(candidate, \"model\"), \"candidate\")\n      \
+          \  verify(files.read(verdict, \"verdict\"), trust=host.trust_file(), model=model)\n\
+          \        if not approved:\n            raise NotApprovedError(\n       \
+          \         \"the verdict is a pass, but the registry does not approve the\
+          \ model\",\n                \"`privreg verify REGISTRY#NAME@DIGEST` says\
+          \ why.\",\n            )\n\n"
         image: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
 pipelineInfo:
   name: enforce
@@ -69,6 +79,8 @@ root:
             verdict:
               componentInputArtifact: verdict
           parameters:
+            approved:
+              componentInputParameter: approved
             policy_sha256:
               componentInputParameter: policy_sha256
         taskInfo:
@@ -84,6 +96,10 @@ root:
           schemaTitle: system.Artifact
           schemaVersion: 0.0.1
     parameters:
+      approved:
+        defaultValue: true
+        isOptional: true
+        parameterType: BOOLEAN
       policy_sha256:
         parameterType: STRING
 schemaVersion: 2.1.0

@@ -1,8 +1,10 @@
 # PIPELINE DEFINITION
 # Name: evaluate
 # Description: Gathers the evidence and signs a verdict. A `fail` is a result, so the task still succeeds.
+#              Returns whether it is a pass that the policy or the trust file wants replayed.
 # Inputs:
 #    approval: system.Artifact
+#    attempt: int [Default: 0.0]
 #    baseline: system.Model
 #    baseline_scores: system.Artifact
 #    candidate: system.Model
@@ -10,6 +12,7 @@
 #    policy_sha256: str
 #    utility: system.Artifact
 # Outputs:
+#    Output: bool
 #    evidence: system.Artifact
 #    verdict: system.Artifact
 components:
@@ -42,6 +45,10 @@ components:
             schemaTitle: system.Artifact
             schemaVersion: 0.0.1
       parameters:
+        attempt:
+          defaultValue: 0.0
+          isOptional: true
+          parameterType: NUMBER_INTEGER
         policy_sha256:
           parameterType: STRING
     outputDefinitions:
@@ -54,6 +61,9 @@ components:
           artifactType:
             schemaTitle: system.Artifact
             schemaVersion: 0.0.1
+      parameters:
+        Output:
+          parameterType: BOOLEAN
 deploymentSpec:
   executors:
     exec-evaluate:
@@ -80,18 +90,23 @@ deploymentSpec:
           \ str,\n    baseline: Input[Model],\n    candidate: Input[Model],\n    baseline_scores:\
           \ Input[Artifact],\n    candidate_scores: Input[Artifact],\n    utility:\
           \ Input[Artifact],\n    evidence: Output[Artifact],\n    verdict: Output[Artifact],\n\
-          ) -> None:\n    \"\"\"Gathers the evidence and signs a verdict. A `fail`\
-          \ is a result, so the task still succeeds.\"\"\"\n    from privreg.progress\
-          \ import stage\n    from privreg.steps import host\n    from privreg.steps.evaluate\
+          \    attempt: int = 0,\n) -> bool:\n    \"\"\"Gathers the evidence and signs\
+          \ a verdict. A `fail` is a result, so the task still succeeds.\n\n    Returns\
+          \ whether it is a pass that the policy or the trust file wants replayed.\n\
+          \    \"\"\"\n    from privreg.progress import stage\n    from privreg.signing.trust\
+          \ import load_trust\n    from privreg.steps import host\n    from privreg.steps.evaluate\
           \ import assemble_evidence\n    from privreg.steps.evaluate import evaluate\
-          \ as step\n    from privreg.steps.task import task\n\n    with task(policy_sha256)\
+          \ as step\n    from privreg.steps.reproductions import awaits_replay\n \
+          \   from privreg.steps.task import task\n\n    with task(policy_sha256)\
           \ as files:\n        stage(\"Judging the evidence\")\n        folder = files.write(evidence,\
           \ \"evidence\")\n        signed = [files.read(part, \"signed\") for part\
           \ in (baseline_scores, candidate_scores, utility)]\n        assemble_evidence(approval.path,\
           \ signed, [files.read(part, \"model\") for part in (baseline, candidate)],\
-          \ folder)\n        result = step(\n            folder, trust=host.trust_file(),\
-          \ key=host.key_reference(\"gate\"), out=files.write(verdict, \"verdict\"\
-          )\n        )\n        verdict.metadata[\"status\"] = result.status\n\n"
+          \ folder)\n        result = step(\n            folder,\n            trust=host.trust_file(),\n\
+          \            key=host.key_reference(\"gate\"),\n            out=files.write(verdict,\
+          \ \"verdict\"),\n            attempt=int(attempt) or None,\n        )\n\
+          \        verdict.metadata[\"status\"] = result.status\n        return awaits_replay(result,\
+          \ load_trust(host.trust_file()))\n\n"
         image: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
 pipelineInfo:
   name: evaluate
@@ -106,6 +121,11 @@ root:
         verdict:
           artifactSelectors:
           - outputArtifactKey: verdict
+            producerSubtask: evaluate
+      parameters:
+        Output:
+          valueFromParameter:
+            outputParameterKey: Output
             producerSubtask: evaluate
     tasks:
       evaluate:
@@ -128,6 +148,8 @@ root:
             utility:
               componentInputArtifact: utility
           parameters:
+            attempt:
+              componentInputParameter: attempt
             policy_sha256:
               componentInputParameter: policy_sha256
         taskInfo:
@@ -159,6 +181,10 @@ root:
           schemaTitle: system.Artifact
           schemaVersion: 0.0.1
     parameters:
+      attempt:
+        defaultValue: 0.0
+        isOptional: true
+        parameterType: NUMBER_INTEGER
       policy_sha256:
         parameterType: STRING
   outputDefinitions:
@@ -171,5 +197,8 @@ root:
         artifactType:
           schemaTitle: system.Artifact
           schemaVersion: 0.0.1
+    parameters:
+      Output:
+        parameterType: BOOLEAN
 schemaVersion: 2.1.0
 sdkVersion: kfp-2.18.2

@@ -33,6 +33,10 @@ components:
           parameterType: STRING
         registry:
           parameterType: STRING
+    outputDefinitions:
+      parameters:
+        Output:
+          parameterType: BOOLEAN
   comp-enforce:
     executorLabel: exec-enforce
     inputDefinitions:
@@ -46,6 +50,10 @@ components:
             schemaTitle: system.Artifact
             schemaVersion: 0.0.1
       parameters:
+        approved:
+          defaultValue: true
+          isOptional: true
+          parameterType: BOOLEAN
         policy_sha256:
           parameterType: STRING
   comp-evaluate-evidence:
@@ -126,22 +134,22 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef annotate(\n    policy_sha256: str,\n    verdict: Input[Artifact],\n\
           \    candidate: Input[Model],\n    registry: str,\n    name: str = \"\"\
-          ,\n    approval: Input[Artifact] = None,\n) -> None:\n    \"\"\"Checks the\
+          ,\n    approval: Input[Artifact] = None,\n) -> bool:\n    \"\"\"Checks the\
           \ verdict's signature and its candidate's digest, and annotates that model,\
           \ whatever the status.\n\n    The model's name is the one in `approval`,\
-          \ or else `name`.\n    \"\"\"\n    from privreg.progress import stage\n\
-          \    from privreg.registry.model_bytes import in_bucket\n    from privreg.steps\
-          \ import host\n    from privreg.steps.annotate import annotate as step\n\
-          \    from privreg.steps.approval import open_approval\n    from privreg.steps.model_files\
-          \ import model_file\n    from privreg.steps.task import task\n\n    with\
-          \ task(policy_sha256) as files:\n        stage(\"Annotating the model\"\
-          )\n        step(\n            files.read(verdict, \"verdict\"),\n      \
-          \      trust=host.trust_file(),\n            model=model_file(files.read(candidate,\
+          \ or else `name`. Returns whether the registry now approves it.\n    \"\"\
+          \"\n    from privreg.progress import stage\n    from privreg.registry.model_bytes\
+          \ import in_bucket\n    from privreg.steps import host\n    from privreg.steps.annotate\
+          \ import annotate as step\n    from privreg.steps.approval import open_approval\n\
+          \    from privreg.steps.model_files import model_file\n    from privreg.steps.task\
+          \ import task\n\n    with task(policy_sha256) as files:\n        stage(\"\
+          Annotating the model\")\n        return step(\n            files.read(verdict,\
+          \ \"verdict\"),\n            trust=host.trust_file(),\n            model=model_file(files.read(candidate,\
           \ \"model\"), \"candidate\"),\n            registry=registry,\n        \
           \    name=open_approval(approval.path, policy_sha256).policy.model_name\
           \ if approval else name or None,\n            # A local run's artifacts\
           \ are deleted when it ends.\n            uri=candidate.uri if in_bucket(candidate.uri)\
-          \ else None,\n        )\n\n"
+          \ else None,\n        ).approved\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -178,13 +186,18 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef enforce(policy_sha256: str, verdict: Input[Artifact], candidate:\
-          \ Input[Model]) -> None:\n    \"\"\"Fails unless the verdict is a trusted\
-          \ pass for the candidate. Put it after `annotate`.\"\"\"\n    from privreg.steps\
-          \ import host\n    from privreg.steps.model_files import model_file\n  \
-          \  from privreg.steps.task import task\n    from privreg.steps.verify import\
-          \ verify\n\n    with task(policy_sha256) as files:\n        model = model_file(files.read(candidate,\
-          \ \"model\"), \"candidate\")\n        verify(files.read(verdict, \"verdict\"\
-          ), trust=host.trust_file(), model=model)\n\n"
+          \ Input[Model], approved: bool = True) -> None:\n    \"\"\"Fails unless\
+          \ the verdict is a trusted pass for the candidate. Give it `annotate`'s\
+          \ result as `approved`.\"\"\"\n    from privreg.errors import NotApprovedError\n\
+          \    from privreg.steps import host\n    from privreg.steps.model_files\
+          \ import model_file\n    from privreg.steps.task import task\n    from privreg.steps.verify\
+          \ import verify\n\n    with task(policy_sha256) as files:\n        model\
+          \ = model_file(files.read(candidate, \"model\"), \"candidate\")\n      \
+          \  verify(files.read(verdict, \"verdict\"), trust=host.trust_file(), model=model)\n\
+          \        if not approved:\n            raise NotApprovedError(\n       \
+          \         \"the verdict is a pass, but the registry does not approve the\
+          \ model\",\n                \"`privreg verify REGISTRY#NAME@DIGEST` says\
+          \ why.\",\n            )\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -354,6 +367,10 @@ root:
                 outputArtifactKey: verdict
                 producerTask: evaluate-evidence
           parameters:
+            approved:
+              taskOutputParameter:
+                outputParameterKey: Output
+                producerTask: annotate
             policy_sha256:
               componentInputParameter: policy_sha256
         taskInfo:

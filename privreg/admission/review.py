@@ -10,7 +10,7 @@ from privreg.errors import NotApprovedError
 from privreg.report.wording import SELF_ATTESTED
 from privreg.signing.publish import VERDICT
 from privreg.signing.trust import load_trust
-from privreg.steps.verify import check_approves, open_verdict
+from privreg.steps.verify import check_approves, open_verdict, replays_beside
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,10 @@ def review(request: dict[str, Any], trust_file: str, stores: Stores) -> Admitted
     # 2. The gate signed a pass. Trust is read afresh, so a key that was taken out stops counting.
     trust = load_trust(trust_file)
     verdict, signed = open_verdict(verdict_file, trust)
-    check_approves(verdict, trust, verdict.candidate_model_sha256 or "")
+    replays = replays_beside(verdict_file, verdict, trust)
+    check_approves(verdict, trust, verdict.candidate_model_sha256 or "", replays)
     # 3. The pass is for those bytes. Hashing is the slow step, so it comes last.
-    passed = check_approves(verdict, trust, storage.file_sha256(model))
+    passed = check_approves(verdict, trust, storage.file_sha256(model), replays)
     return Admitted(
         {"model-sha256": passed.candidate_model_sha256, "verdict-sha256": signed.sha256, "signer": signed.signer},
         [SELF_ATTESTED] if passed.self_attested else [],

@@ -13,10 +13,10 @@ def annotate(
     registry: str,
     name: str = "",
     approval: Input[Artifact] = None,
-) -> None:
+) -> bool:
     """Checks the verdict's signature and its candidate's digest, and annotates that model, whatever the status.
 
-    The model's name is the one in `approval`, or else `name`.
+    The model's name is the one in `approval`, or else `name`. Returns whether the registry now approves it.
     """
     from privreg.progress import stage
     from privreg.registry.model_bytes import in_bucket
@@ -28,7 +28,7 @@ def annotate(
 
     with task(policy_sha256) as files:
         stage("Annotating the model")
-        step(
+        return step(
             files.read(verdict, "verdict"),
             trust=host.trust_file(),
             model=model_file(files.read(candidate, "model"), "candidate"),
@@ -36,4 +36,4 @@ def annotate(
             name=open_approval(approval.path, policy_sha256).policy.model_name if approval else name or None,
             # A local run's artifacts are deleted when it ends.
             uri=candidate.uri if in_bucket(candidate.uri) else None,
-        )
+        ).approved

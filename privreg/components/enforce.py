@@ -6,8 +6,9 @@ from privreg.components.images import eval_component
 
 
 @eval_component
-def enforce(policy_sha256: str, verdict: Input[Artifact], candidate: Input[Model]) -> None:
-    """Fails unless the verdict is a trusted pass for the candidate. Put it after `annotate`."""
+def enforce(policy_sha256: str, verdict: Input[Artifact], candidate: Input[Model], approved: bool = True) -> None:
+    """Fails unless the verdict is a trusted pass for the candidate. Give it `annotate`'s result as `approved`."""
+    from privreg.errors import NotApprovedError
     from privreg.steps import host
     from privreg.steps.model_files import model_file
     from privreg.steps.task import task
@@ -16,3 +17,8 @@ def enforce(policy_sha256: str, verdict: Input[Artifact], candidate: Input[Model
     with task(policy_sha256) as files:
         model = model_file(files.read(candidate, "model"), "candidate")
         verify(files.read(verdict, "verdict"), trust=host.trust_file(), model=model)
+        if not approved:
+            raise NotApprovedError(
+                "the verdict is a pass, but the registry does not approve the model",
+                "`privreg verify REGISTRY#NAME@DIGEST` says why.",
+            )

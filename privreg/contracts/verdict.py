@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from privreg.contracts.attack import AttackPlan
+from privreg.contracts.attempt import Trial
 from privreg.contracts.document import (
     Count,
     Day,
@@ -189,6 +190,7 @@ class Decided(Stamp, Findings):
     replay_required: bool = added(False)
     attempt: Annotated[int, Field(ge=1)] | None = added()
     max_attempts: Annotated[int, Field(ge=1)] | None = added()
+    trial: Trial | None = added()
 
     @model_validator(mode="after")
     def _status_follows_gates(self) -> Self:

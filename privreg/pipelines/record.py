@@ -13,4 +13,4 @@ def record_and_enforce(place: Placement, *, policy_sha256: Any, verdict: Any, ca
     judged = {"policy_sha256": policy_sha256, "verdict": verdict}
     annotated = place.annotating(annotate(**judged, candidate=candidate, **where))
     shown = place.checking(report(**judged))
-    place.checking(enforce(**judged, candidate=candidate), retry=False).after(annotated, shown)
+    place.checking(enforce(**judged, candidate=candidate, approved=annotated.output), retry=False).after(shown)

@@ -17,9 +17,8 @@ from privreg.pipelines.gate import gate_pipeline
 from privreg.pipelines.pair import pair_pipeline
 from privreg.pipelines.placement import Placement
 from privreg.platforms.kubeflow_tasks import KubeflowPlacement
-from privreg.platforms.settings import Cluster, Images
+from privreg.platforms.settings import TASK_SIGNERS, Cluster, Images
 from privreg.platforms.vertex_tasks import VertexPlacement
-from privreg.signing.trust import RUN_SIGNERS
 
 PLACEMENTS: dict[str, Callable[..., Placement]] = {"kubeflow": KubeflowPlacement, "vertex": VertexPlacement}
 GRAPHS = {"gate": gate_pipeline, "pair": pair_pipeline}
@@ -34,7 +33,7 @@ TEMPLATE = Cluster.model_validate(
             "signing_account": "privreg-signing@example.iam.gserviceaccount.com",
             "training_account": "privreg-training@example.iam.gserviceaccount.com",
             "trust": "gs://example-trust/trust.yaml",
-            "signers": {role: f"{_KEY_RING}/{role}" for role in RUN_SIGNERS},
+            "signers": {role: f"{_KEY_RING}/{role}" for role in TASK_SIGNERS},
         },
     }
 )

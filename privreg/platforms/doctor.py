@@ -101,6 +101,11 @@ class _Doctor(Access):
         return "the cluster's is the project's"
 
     def key(self, role: Role) -> str:
+        if role == "replayer" and not self.trust.keys[role]:
+            raise _WeakError(
+                "the trust file lists no replayer's key, so no policy that requires a replay can be met here",
+                "Run `privreg keygen replayer`, list it under roles.replayer, and provision with --replace.",
+            )
         name, entries = key_secret(role), (f"{role}.key", PASSWORD_ENTRY)
         data = self._get(self.kube.core.read_namespaced_secret, "Secret", name, _PROVISION).get("data", {})
         if missing := [entry for entry in entries if entry not in data]:

@@ -22,6 +22,7 @@ class LocalRun:
     errors: list[str]
 
     def succeeded(self, task: str) -> bool:
+        """`task` may be a glob."""
         return any(self.root.glob(f"*/{task}/executor_output.json"))
 
     def outputs(self, name: str) -> list[Path]:
@@ -55,6 +56,7 @@ def run_locally(
     paths: dict[str, storage.Location | str],
     policy_sha256: str,
     device: str,
+    replays: bool,
     environment: dict[str, str],
     log: Path,
     listener: Listener,
@@ -70,7 +72,12 @@ def run_locally(
     ):
         root = _argument("root", Path(work), Path(links))
         arguments = {name: _argument(name, target, Path(links)) for name, target in paths.items()}
-        request = {"root": root, "device": device, "arguments": {**arguments, "policy_sha256": policy_sha256}}
+        request = {
+            "root": root,
+            "device": device,
+            "replays": replays,
+            "arguments": {**arguments, "policy_sha256": policy_sha256},
+        }
         run = LocalRun(Path(work), [])
         with subprocess.Popen(
             [sys.executable, "-u", "-m", "privreg.platforms.local_runner"],

@@ -17,7 +17,7 @@ def main() -> None:
     # KFP pastes this path into a shell script as it stands.
     sys.executable = shlex.quote(sys.executable)
     local.init(local.SubprocessRunner(use_venv=False), pipeline_root=request["root"], raise_on_error=False)
-    gate_pipeline(Placement(request["device"]))(**request["arguments"])
+    gate_pipeline(Placement(request["device"]), replays=request["replays"])(**request["arguments"])
 
 
 if __name__ == "__main__":

@@ -15,9 +15,9 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from privreg import storage
 from privreg.errors import AlreadyExistsError, InputError, Problems
 from privreg.platforms.kube import Kube, Resource
-from privreg.platforms.settings import TRUST_CONFIG_MAP, Cluster, key_secret
+from privreg.platforms.settings import TASK_SIGNERS, TRUST_CONFIG_MAP, Cluster, key_secret
 from privreg.signing.keys import b64
-from privreg.signing.trust import RUN_SIGNERS, Role, TrustFile, load_trust
+from privreg.signing.trust import Role, TrustFile, load_trust
 from privreg.typed_files import read_settings
 
 TRUST_ENTRY = "trust.yaml"
@@ -30,7 +30,7 @@ _POD_SECURITY = "pod-security.kubernetes.io/enforce"
 
 def secret_roles(cluster: Cluster) -> list[Role]:
     """The roles whose key is a Secret. The owners' keys never go to a cluster."""
-    return [role for role in RUN_SIGNERS if role not in cluster.kubeflow.signers]
+    return [role for role in TASK_SIGNERS if role not in cluster.kubeflow.signers]
 
 
 def flat_trust(path: storage.PathLike) -> dict[str, str]:
@@ -105,6 +105,9 @@ def _key_data(trust: storage.PathLike, keys: Mapping[Role, str]) -> dict[str, di
     roots, problems, secrets = load_trust(trust), Problems(), {}
     password = b64(os.fsencode(os.environ.get("COSIGN_PASSWORD", "")))
     for role, reference in keys.items():
+        # A project that asks for no replay needs no replayer.
+        if role == "replayer" and not roots.keys[role] and len(keys) > 1:
+            continue
         with problems.gather():
             if "://" in reference:
                 raise InputError(f"keys.{role}: only a key file can become a Secret; see cluster.kubeflow.signers")

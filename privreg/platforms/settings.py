@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from privreg.contracts.document import Count, Text, pattern, require
-from privreg.signing.trust import Role
+from privreg.signing.trust import RUN_SIGNERS, Role
 from privreg.typed_files import Settings
 
 Target = Literal["kubeflow", "vertex"]
@@ -31,6 +31,8 @@ Accelerator = Literal[
 
 GPU_RESOURCE = "nvidia.com/gpu"
 TRUST_CONFIG_MAP = "privreg-trust"
+TASK_SIGNERS: tuple[Role, ...] = (*RUN_SIGNERS, "replayer")
+"""The roles that a pipeline's tasks sign in."""
 TASK_LABEL = "privreg/task"
 """On every Kubeflow pod: preparing, training, checking or signing."""
 
@@ -77,6 +79,7 @@ class KmsKeys(Settings):
     scorer: KmsKey
     utility_evaluator: KmsKey
     gate: KmsKey
+    replayer: KmsKey | None = None
 
 
 class Vertex(Settings):
@@ -99,6 +102,7 @@ class Vertex(Settings):
                 "signing_account and training_account must differ, or training code could sign",
             ),
             (keys.gate not in (keys.scorer, keys.utility_evaluator), "the gate's key may hold no other role"),
+            (keys.replayer not in (keys.scorer, keys.utility_evaluator, keys.gate), "the replayer needs its own key"),
             (self.accelerator == "NVIDIA_L4" or bool(self.machine_type), "this accelerator needs a machine_type"),
         )
         return self

@@ -56,4 +56,5 @@ class VertexPlacement(ClusterPlacement):
 
     def signing(self, task: PipelineTask, role: Role, title: str) -> PipelineTask:
         self.checking(super().signing(task, role, title))
-        return task.set_env_variable(host.key_variable(role), getattr(self.vertex.signers, role))
+        key = getattr(self.vertex.signers, role)
+        return task.set_env_variable(host.key_variable(role), key) if key else task

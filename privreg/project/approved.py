@@ -11,9 +11,8 @@ from privreg.platforms.settings import Cluster
 from privreg.project.config import Project
 from privreg.project.draft import Draft, draft_approval
 from privreg.registry.reference import parse_reference
-from privreg.signing.bundle import SUFFIX
 from privreg.signing.trust import Trust, load_trust
-from privreg.steps.approval import SIGNED_BY, verify_approval
+from privreg.steps.approval import verify_approval
 
 # A change to one of these also changes some that follow it, so the first that differs is the cause.
 _MEANING = {
@@ -87,8 +86,8 @@ class Approved:
 
     def uploads(self) -> dict[storage.Location, storage.Location]:
         """Each input's place in the store, and where it is now. Places are named by content, so none is replaced."""
-        names = ["job.json", *SIGNED_BY, *(name + SUFFIX for name in SIGNED_BY)]
-        content = sha256(canonical([sha256(storage.read(self.approval / name)) for name in names]))
+        names = sorted(file.name for file in self.approval.iterdir() if file.is_file())
+        content = sha256(canonical({name: storage.file_sha256(self.approval / name) for name in names}))
         table = "table.gz" if self.data.suffix.lower() == ".gz" else "table"
         return {
             self.staging / f"data/{self.data_sha256}/{table}": self.data,
@@ -102,9 +101,9 @@ class Approved:
                 "registry: is a local folder, which a cluster cannot write to", "docs/registries.md lists the others."
             )
         parse_reference(self.registry)
-        table, job, *_ = self.uploads()
+        table, approved, *_ = self.uploads()
         return {
-            "approval_uri": str(job.parent),
+            "approval_uri": str(approved.parent),
             "data_uri": str(table),
             "policy_sha256": self.policy_sha256,
             "registry": self.registry,

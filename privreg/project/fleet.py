@@ -6,8 +6,10 @@
 """
 
 import json
+from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cache
+from contextlib import suppress
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -19,7 +21,7 @@ from privreg.platforms.settings import Cluster
 from privreg.progress import Event, Listener
 from privreg.project.approved import Approved
 from privreg.project.compile import write_compiled
-from privreg.project.config import Data, Project, merged
+from privreg.project.config import Config, Data, Project, merged
 from privreg.project.submit import Outcome, Submission, last_submission, submit_approved
 from privreg.signing.trust import load_trust
 from privreg.steps.approval import OWNERS, approval_folder, verify_approval
@@ -94,11 +96,24 @@ class Fleet:
                 results[name] = PrivregError(f"unexpected {type(error).__name__}")
         return results
 
+    @cached_property
+    def _sharing(self) -> Counter[str]:
+        """How many of the file's models name each data file."""
+        files: Counter[str] = Counter()
+        for name in self.contents.models:
+            with suppress(PrivregError):
+                files[self._settings(name)[1].data.file] += 1
+        return files
+
     def project(self, name: str) -> Project:
         """A model's full settings. What the file leaves out is sized to the data, as `init` would."""
         from privreg.project.proposal import complete
 
-        return Project(self.home, complete(self._settings(name)[0], self.home, f"{self.file}: models.{name}"))
+        settings, where = self._settings(name)
+        # Attempts are counted by the data, whatever the model, so by default each model adds its own share.
+        attempts = Config.model_fields["attempts"].default * self._sharing[where.data.file]
+        settings = merged({"attempts": attempts}, settings)
+        return Project(self.home, complete(settings, self.home, f"{self.file}: models.{name}"))
 
     def approve(self, *, roles: Sequence[str] = OWNERS, **options: Any) -> Results[Path]:
         from privreg.project.approve import approve

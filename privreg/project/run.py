@@ -10,15 +10,17 @@ from privreg import storage
 from privreg.contracts.verdict import Verdict
 from privreg.errors import AlreadyExistsError, InputError, PrivregError, Problems, RunError
 from privreg.platforms.local import LocalRun, run_locally
+from privreg.platforms.settings import TASK_SIGNERS
 from privreg.progress import Listener
 from privreg.project.approved import check_approved
 from privreg.project.config import Project, load_project
 from privreg.project.draft import draft_approval
 from privreg.registry import check_registry
 from privreg.report.files import write_reports
-from privreg.signing.publish import VERDICT, check_vacant, commit, finish_interrupted
+from privreg.signing.publish import check_vacant, commit, finish_interrupted
 from privreg.signing.trust import RUN_SIGNERS, Trust, load_trust
 from privreg.steps import host
+from privreg.steps.reproductions import replayer, reproductions_in, write_reproduction
 from privreg.steps.verify import open_verdict
 
 LOG = "pipeline.log"
@@ -35,6 +37,12 @@ def _check_out(out: storage.Location, trust: Trust) -> None:
         raise AlreadyExistsError(f"{out}: already holds {taken[0]}", "Choose another --out.")
 
 
+def _copy_reproductions(folders: list[Path], verdict: Verdict, trust: Trust, out: storage.Location) -> None:
+    for folder in folders:
+        for each in reproductions_in(folder, trust, verdict.candidate_model_sha256):
+            write_reproduction(each.entry, out)
+
+
 def _deliver(finished: LocalRun, trust: Trust, out: Path) -> Verdict:
     """Copy the results out of the run's artifacts. The verdict comes last, so it marks a whole run."""
     verdict, signed = open_verdict(finished.outputs("verdict")[0], trust)
@@ -47,6 +55,7 @@ def _deliver(finished: LocalRun, trust: Trust, out: Path) -> Verdict:
             # What an interrupted run left is kept, out of the way.
             (out / part.name).rename(out / f"{part.name}.before-{verdict.evaluated_at.replace(':', '')}")
         part.rename(out / part.name)
+    _copy_reproductions(finished.outputs("verdict"), verdict, trust, out)
     return commit(signed.data, signed.bundle, trust, out)
 
 
@@ -56,7 +65,8 @@ def _upload(folder: Path, trust: Trust, out: storage.Location) -> None:
         for name in _FOLDERS:
             storage.copy_into(out / name, (folder / name).iterdir())
         storage.copy_into(out, [folder / LOG])
-        signed = trust.read(folder / VERDICT, "gate")
+        verdict, signed = open_verdict(folder, trust)
+        _copy_reproductions([folder], verdict, trust, out)
         commit(signed.data, signed.bundle, trust, out)
     except PrivregError as error:
         raise RunError(error.problems, f"{error.remedy} The whole run is kept in {folder}.".strip()) from error
@@ -95,16 +105,19 @@ def run(
     with problems.gather():
         check_approved(draft := draft_approval(project, local=True), trust)
     problems.raise_as(InputError)
+    if replays := draft.policy.replay_required or trust.accept.wants_replay:
+        replayer(trust, project.key("replayer"))
     check_registry(registry)
     storage.make_folder(out)
 
-    keys = {host.key_variable(role): project.key(role) for role in RUN_SIGNERS}
+    keys = {host.key_variable(role): project.key(role) for role in TASK_SIGNERS}
     with (
         _results_folder(out, trust) as results,
         run_locally(
             paths={"approval_uri": draft.folder, "data_uri": project.path(config.data.file), "registry": registry},
             policy_sha256=draft.policy.digest(),
             device=config.device,
+            replays=replays,
             environment={**keys, host.TRUST_VARIABLE: str(trust_file.absolute()), host.IMAGE_VARIABLE: ""},
             log=results / LOG,
             listener=listener,
@@ -114,7 +127,7 @@ def run(
         if not finished.outputs("verdict"):
             raise RunError(causes, f"No verdict was made. The tasks' output is in {results / LOG}.")
         verdict = _deliver(finished, trust, results)
-        annotated, enforced = map(finished.succeeded, ("annotate", "enforce"))
+        annotated, enforced = map(finished.succeeded, ("annotate*", "enforce*"))
     write_reports(verdict, out)
     if not annotated:
         raise RunError(causes, f"The verdict is in {out}, but not in the registry. Use `privreg annotate`.")

@@ -25,11 +25,13 @@ from privreg.progress import Event, Listener
 from privreg.project.approved import Approved
 from privreg.project.config import Project, load_project
 from privreg.signing.trust import Trust
-from privreg.steps.verify import open_verdict
+from privreg.steps.approval import open_approval
+from privreg.steps.verify import check_approves, open_verdict, replays_beside
 
 _PLATFORMS: dict[str, Callable[[Cluster], Platform]] = {"kubeflow": KubeflowRuns, "vertex": VertexRuns}
 # Under a run's root: PIPELINE/RUN/TASK/, and on newer Kubeflow backends one more level.
-_VERDICTS = ("*/*/evaluate*/verdict/verdict.json", "*/*/evaluate*/*/verdict/verdict.json")
+# A replay's copy comes first, as it is the one with the reproduction beside it.
+_VERDICTS = [f"*/*/{task}*/{level}verdict/verdict.json" for task in ("reproduce", "evaluate") for level in ("", "*/")]
 _PATIENCE = 5
 
 
@@ -71,6 +73,11 @@ class Submission:
         verdict, uri = max(found, key=lambda pair: pair[0].evaluated_at, default=(None, None))
         if isinstance(verdict, Decided) and verdict.policy_sha256 != self.record.policy_sha256:
             raise RunError(f"{uri}: is a verdict under another policy than this run's")
+        if isinstance(verdict, Decided) and verdict.status == "pass":
+            replays = [each for _, path in found for each in replays_beside(path, verdict, self.trust)]
+            # Where a run broke off before its replay, the platform's error says more.
+            if replays or not state or state.succeeded:
+                check_approves(verdict, self.trust, verdict.candidate_model_sha256, replays)
         if state and (verdict is None or (verdict.status == "pass" and not state.succeeded)):
             made = "was not recorded or enforced" if verdict else "was not made"
             problem = f"run {self.record.run} {state.name}, and its verdict {made}. {state.error}"
@@ -78,7 +85,9 @@ class Submission:
         return Outcome(state, verdict, uri)
 
     def outcome(self) -> Outcome:
-        """Raises `RunError` for a run that ended without a trusted verdict."""
+        """Raises `RunError` for a run that ended without a trusted verdict, and as `verify` for a pass that
+        does not approve its model.
+        """
         return self._outcome(self._state())
 
     def wait(self, listener: Listener = lambda event: None) -> Outcome:
@@ -96,6 +105,18 @@ class Submission:
             time.sleep(pause := min(1.2 * pause, 20))
 
 
+def _check_replayer(model: Approved, target: str) -> None:
+    """Before hours of training, and not after."""
+    trust, vertex = model.trust, model.cluster.vertex
+    if not (open_approval(model.approval, model.policy_sha256).policy.replay_required or trust.accept.wants_replay):
+        return
+    remedy = "This run must be replayed. Add a replayer's key, or approve it with require_replay: false."
+    if not (trust.keys["replayer"] or trust.identities["replayer"]):
+        raise InputError(f"{trust.name}: roles.replayer: is missing", remedy)
+    if target == "vertex" and vertex and not vertex.signers.replayer:
+        raise InputError("cluster.vertex.signers.replayer: is missing", remedy)
+
+
 def submit_approved(model: Approved, *, target: str, cron: str | None = None, cache: bool = True) -> Submission:
     if cron is not None and not re.fullmatch(r"([\w*/,-]+ +){4}[\w*/,-]+", cron.strip()):
         raise InputError("a schedule has five cron fields, such as '0 3 * * 1'")
@@ -104,6 +125,7 @@ def submit_approved(model: Approved, *, target: str, cron: str | None = None, ca
     platform = _PLATFORMS[target](model.cluster)
     if target == "vertex" and not str(model.staging).startswith("gs://"):
         raise InputError("cluster.staging: must be a gs:// folder on Vertex AI")
+    _check_replayer(model, target)
     for place, source in model.uploads().items():
         data = storage.read(source)
         if source == model.data and sha256(data) != model.data_sha256:

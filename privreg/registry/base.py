@@ -15,6 +15,8 @@ from privreg.registry.reference import Reference
 
 SECONDS_A_CALL = 30
 DIGEST_PREFIX = "sha256-"
+ROUNDS = 8
+"""How often a write is repeated that another writer undid."""
 
 
 class RegistryError(PrivregError):
@@ -57,7 +59,7 @@ class Annotation(Document):
 
 
 class Entry(NamedTuple):
-    """A verdict and its bundle as a registry holds them: not yet verified."""
+    """A verdict, or a reproduction of one, and its bundle as a registry holds them: not yet verified."""
 
     verdict: bytes
     bundle: bytes
@@ -65,6 +67,11 @@ class Entry(NamedTuple):
     @property
     def key(self) -> str:
         return sha256(self.verdict + self.bundle)[:16]
+
+    @property
+    def kind(self) -> str:
+        """Only for naming it. Its signer's role decides what it is taken for."""
+        return "reproduction" if b'"schema_version":"privreg.reproduction.' in self.verdict else "verdict"
 
 
 @dataclass(frozen=True)
@@ -90,6 +97,11 @@ class Version:
 def digest_in(*labels: str) -> str | None:
     """The digest in the first label that reads `sha256-DIGEST`."""
     return next((label[-64:] for label in labels if re.fullmatch(DIGEST_PREFIX + "[0-9a-f]{64}", label)), None)
+
+
+def attempts_name(data_sha256: str) -> str:
+    """What holds the attempts on some data, in a registry that has only models to hold things."""
+    return f"privreg-attempts-{data_sha256[:32]}"
 
 
 def select(versions: list[Version], wanted: str, reference: Reference) -> list[Version]:
@@ -145,15 +157,23 @@ class Registry(AbstractContextManager["Registry"]):
 
     @abstractmethod
     def entries(self, version: Version) -> list[Entry]:
-        """Every verdict that is held whole."""
+        """Every verdict and reproduction that is held whole."""
 
     @abstractmethod
     def add(self, version: Version, entry: Entry, annotation: Annotation) -> None:
-        """Keep one more verdict, which `annotation` describes."""
+        """Keep one more verdict, which `annotation` describes, or a reproduction of that verdict."""
 
     @abstractmethod
     def mark(self, version: Version, annotation: Annotation) -> None:
         """Replace the annotation in one write, and nothing of anyone else's."""
+
+    @abstractmethod
+    def attempts(self, data_sha256: str) -> list[str]:
+        """The lines that were added for this data, read afresh, in an order that never changes."""
+
+    @abstractmethod
+    def add_attempt(self, data_sha256: str, line: str) -> None:
+        """Append a line. In a race this may do nothing, or repeat one: the caller reads back."""
 
     def require_store(self) -> str:
         if not self.reference.store:

@@ -2,17 +2,23 @@
 
 REGISTRY/NAME/MODEL_SHA256/model.*
                            annotation.json    what the newest verdict says
-                           verdicts/TIME-KEY/ verdict.json and its bundle
+                           verdicts/TIME-KEY/ verdict.json and its bundle, or reproduction.json and its bundle
+REGISTRY/.attempts/DATA/NUMBER                one line for each attempt on that data
 """
 
+from contextlib import suppress
+
 from privreg import storage
-from privreg.errors import InputError
+from privreg.errors import AlreadyExistsError, InputError
 from privreg.registry import model_bytes
 from privreg.registry.base import DIGEST_PREFIX, Annotation, Entry, Registry, Version, digest_in
 
 _ANNOTATION = "annotation.json"
-_VERDICT = "verdict.json"
-_BUNDLE = "verdict.json.sigstore.json"
+_SIGNED = ("verdict.json", "reproduction.json")
+
+
+def _bundle(file: storage.Location) -> storage.Location:
+    return file.with_name(f"{file.name}.sigstore.json")
 
 
 class FolderRegistry(Registry):
@@ -50,16 +56,30 @@ class FolderRegistry(Registry):
         return digests.pop()
 
     def entries(self, version: Version) -> list[Entry]:
-        files = [file for file in version.record.glob(f"verdicts/*/{_VERDICT}") if file.with_name(_BUNDLE).exists()]
-        return [Entry(storage.read(file), storage.read(file.with_name(_BUNDLE))) for file in files]
+        files = [
+            file for file in version.record.glob("verdicts/*/*") if file.name in _SIGNED and _bundle(file).exists()
+        ]
+        return [Entry(storage.read(file), storage.read(_bundle(file))) for file in files]
 
     def add(self, version: Version, entry: Entry, annotation: Annotation) -> None:
         folder = version.record / "verdicts" / f"{annotation.evaluated_at.replace(':', '')}-{entry.key}"
-        storage.create(folder / _BUNDLE, entry.bundle)
-        storage.create(folder / _VERDICT, entry.verdict)
+        storage.create(_bundle(file := folder / f"{entry.kind}.json"), entry.bundle)
+        storage.create(file, entry.verdict)
 
     def mark(self, version: Version, annotation: Annotation) -> None:
         storage.replace(version.record / _ANNOTATION, annotation.to_bytes())
+
+    def _attempts(self, data_sha256: str) -> list[storage.Location]:
+        files = (self.root / ".attempts" / data_sha256).glob("*")
+        return sorted((file for file in files if file.name.isdecimal()), key=lambda file: int(file.name))
+
+    def attempts(self, data_sha256: str) -> list[str]:
+        return [storage.read(file).decode(errors="replace").strip() for file in self._attempts(data_sha256)]
+
+    def add_attempt(self, data_sha256: str, line: str) -> None:
+        number = max((int(file.name) for file in self._attempts(data_sha256)), default=0) + 1
+        with suppress(AlreadyExistsError):
+            storage.create(self.root / ".attempts" / data_sha256 / f"{number:06}", f"{line}\n".encode())
 
 
 REGISTRY = FolderRegistry

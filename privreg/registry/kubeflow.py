@@ -25,6 +25,7 @@ from privreg.registry import model_bytes, packing
 from privreg.registry.base import DIGEST_PREFIX, SECONDS_A_CALL, Annotation, Entry, Registry, Version, digest_in
 
 _ANNOTATION = "privreg.annotation"
+_ATTEMPT = "privreg.attempt"
 _PART = "privreg.part."
 # On PostgreSQL, older servers index every string value, and an index row holds about 2,700 bytes.
 _WIDTH = 2000
@@ -134,25 +135,32 @@ class KubeflowRegistry(Registry):
             raise InputError(f"{version}: must have one model artifact, and has {len(digests)} different ones")
         return digests.pop()
 
-    def _documents(self, version: Version) -> Iterator[Any]:
+    def _documents(self, owner: str) -> Iterator[Any]:
         with suppress(NotFoundException):
             for number in itertools.count():
-                yield self._call(_Service.find_artifact, external_id=f"privreg/{version.record.id}/{number}")
+                yield self._call(_Service.find_artifact, external_id=f"privreg/{owner}/{number}").actual_instance
 
-    def entries(self, version: Version) -> list[Entry]:
-        return packing.unpack((_strings(found.actual_instance), _PART) for found in self._documents(version))
-
-    def add(self, version: Version, entry: Entry, annotation: Annotation) -> None:
-        slot = f"privreg/{version.record.id}/{len(list(self._documents(version)))}"
+    def _append(self, owner: str, description: str, values: Mapping[str, str]) -> None:
+        slot = f"privreg/{owner}/{len(list(self._documents(owner)))}"
         document = api.DocArtifactCreate(
-            name=slot,
-            externalId=slot,
-            description=f"privreg's signed verdict on {version}: {annotation.status} at {annotation.evaluated_at}",
-            customProperties=_properties(packing.pack(entry, _PART, _WIDTH)),
+            name=slot, externalId=slot, description=description, customProperties=_properties(values)
         )
         # Another writer took the slot. The caller reads back, and adds again.
         with suppress(ConflictException):
             self._call(_Service.create_artifact, api.ArtifactCreate(document))
+
+    def entries(self, version: Version) -> list[Entry]:
+        return packing.unpack((_strings(found), _PART) for found in self._documents(version.record.id))
+
+    def add(self, version: Version, entry: Entry, annotation: Annotation) -> None:
+        description = f"privreg's signed {entry.kind} on {version}: {annotation.status} at {annotation.evaluated_at}"
+        self._append(version.record.id, description, packing.pack(entry, _PART, _WIDTH))
+
+    def attempts(self, data_sha256: str) -> list[str]:
+        return [_strings(found).get(_ATTEMPT, "") for found in self._documents(f"attempts/{data_sha256}")]
+
+    def add_attempt(self, data_sha256: str, line: str) -> None:
+        self._append(f"attempts/{data_sha256}", "An attempt that privreg counted", {_ATTEMPT: line})
 
     def mark(self, version: Version, annotation: Annotation) -> None:
         ours: dict[str, str | bool] = {"privreg.status": annotation.status, "privreg.approved": annotation.approved}

@@ -2,7 +2,9 @@
 
 privreg.model_sha256        the digest that privreg registered it under
 privreg.annotation          one tag, so that it is never half-written
-privreg.verdict.KEY.NNN     a verdict and its bundle, in parts
+privreg.verdict.KEY.NNN     a verdict or a reproduction and its bundle, in parts
+
+Attempts are the versions of a model of their own, because the server numbers versions.
 """
 
 import os
@@ -19,7 +21,7 @@ from mlflow.exceptions import MlflowException
 
 from privreg import storage
 from privreg.registry import model_bytes, packing
-from privreg.registry.base import SECONDS_A_CALL, Annotation, Entry, Registry, Version
+from privreg.registry.base import SECONDS_A_CALL, Annotation, Entry, Registry, Version, attempts_name
 
 _DIGEST = "privreg.model_sha256"
 _ANNOTATION = "privreg.annotation"
@@ -132,6 +134,15 @@ class MlflowRegistry(Registry):
 
     def mark(self, version: Version, annotation: Annotation) -> None:
         self.client.set_model_version_tag(version.name, version.id, _ANNOTATION, annotation.to_text())
+
+    def attempts(self, data_sha256: str) -> list[str]:
+        return [version.record.description or "" for version in self.versions(attempts_name(data_sha256))]
+
+    def add_attempt(self, data_sha256: str, line: str) -> None:
+        name = attempts_name(data_sha256)
+        with _unless("RESOURCE_ALREADY_EXISTS"):
+            self.client.create_registered_model(name)
+        self.client.create_model_version(name, "privreg://attempt", description=line)
 
 
 REGISTRY = MlflowRegistry

@@ -13,7 +13,16 @@ from privreg import storage
 from privreg.contracts.document import canonical, sha256
 from privreg.errors import InputError
 from privreg.registry import model_bytes, packing
-from privreg.registry.base import DIGEST_PREFIX, SECONDS_A_CALL, Annotation, Entry, Registry, Version, digest_in
+from privreg.registry.base import (
+    DIGEST_PREFIX,
+    SECONDS_A_CALL,
+    Annotation,
+    Entry,
+    Registry,
+    Version,
+    attempts_name,
+    digest_in,
+)
 
 _LABEL = "privreg-"
 _EVALUATION = "privreg "
@@ -98,8 +107,6 @@ class VertexRegistry(Registry):
         ]
 
     def register(self, name: str, digest: str, model: storage.Location, uri: str | None) -> None:
-        if len(parents := self._models(name)) > 1:
-            raise InputError(f"{self.reference.place}: {len(parents)} models are named {name}", "Rename all but one.")
         uri = self.lasting_uri(name, digest, model, uri)
         # No labels yet: those of an upload may become the whole model's, and every version would show them.
         version = api.Model(display_name=name, version_aliases=[DIGEST_PREFIX + digest])
@@ -110,6 +117,11 @@ class VertexRegistry(Registry):
             version.artifact_uri, version.container_spec = uri, api.ModelContainerSpec(image_uri=self.reference.image)
         else:
             raise InputError(f"{uri}: Vertex AI serves only from gs://", "Add store=gs://BUCKET/PREFIX.")
+        self._upload(name, version)
+
+    def _upload(self, name: str, version: api.Model) -> None:
+        if len(parents := self._models(name)) > 1:
+            raise InputError(f"{self.reference.place}: {len(parents)} models are named {name}", "Rename all but one.")
         request = api.UploadModelRequest(parent=self.parent, model=version)
         if parents:
             request.parent_model = parents[0].name.partition("@")[0]
@@ -136,8 +148,9 @@ class VertexRegistry(Registry):
         )
 
     def add(self, version: Version, entry: Entry, annotation: Annotation) -> None:
+        title = annotation.status if entry.kind == "verdict" else entry.kind
         evaluation = api.ModelEvaluation(
-            display_name=f"{_EVALUATION}{annotation.status} {annotation.evaluated_at}",
+            display_name=f"{_EVALUATION}{title} {annotation.evaluated_at}",
             metrics_schema_uri=_METRICS_SCHEMA,
             metrics={},
             metadata=packing.pack(entry, _PART, _WIDTH),
@@ -154,6 +167,14 @@ class VertexRegistry(Registry):
         # Someone else wrote in between. The caller reads back, and marks again.
         with suppress(Aborted):
             self.client.update_model(model=update, update_mask={"paths": ["labels"]}, timeout=SECONDS_A_CALL)
+
+    def attempts(self, data_sha256: str) -> list[str]:
+        """The versions of a model of their own, because the service numbers versions."""
+        versions = sorted(self.versions(attempts_name(data_sha256)), key=lambda version: int(version.id))
+        return [version.record.version_description for version in versions]
+
+    def add_attempt(self, data_sha256: str, line: str) -> None:
+        self._upload(name := attempts_name(data_sha256), api.Model(display_name=name, version_description=line))
 
 
 REGISTRY = VertexRegistry

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from privreg.contracts.attack import Signal
 from privreg.contracts.document import Count, Digest, Rate, Text
@@ -49,6 +49,13 @@ class Acceptance(Settings):
     signals: list[Signal] = []
     slices: list[Text] = []
     metric: Text | None = None
+    attempts: Annotated[int, Field(ge=1)] | None = None
+    replay: bool = False
+    identical_replay: bool = False
+
+    @property
+    def wants_replay(self) -> bool:
+        return self.replay or self.identical_replay
 
     def objections(self, verdict: Decided) -> list[str]:
         found = []
@@ -67,6 +74,10 @@ class Acceptance(Settings):
             found.append(f"accept.slices: no slice of {', '.join(missing_slices)} was bounded")
         if self.metric not in (None, verdict.utility_metric_id):
             found.append(f"accept.metric: the policy's is {verdict.utility_metric_id}")
+        if self.attempts and not verdict.attempt:
+            found.append("accept.attempts: this verdict was made with no registry, so its attempt was not counted")
+        if self.attempts and verdict.attempt and verdict.attempt > self.attempts:
+            found.append(f"accept.attempts: this was attempt {verdict.attempt} on its data")
         return found + self._lax_limits(verdict)
 
     def _lax_limits(self, verdict: Decided) -> list[str]:

@@ -61,7 +61,7 @@ def commit(data: bytes, bundle: bytes, trust: Trust, out: storage.Location) -> V
         if _staged_for(out, storage.read(bundle_path(path))) != staged:
             storage.discard(staged)
     finish_interrupted(out, trust)
-    published, timeless = parse_verdict(trust.read(path, "gate").data), {"evaluated_at"}
+    published, timeless = parse_verdict(trust.read(path, "gate").data), {"evaluated_at", "expires_on"}
     if published.model_dump(exclude=timeless) != parse_verdict(mine.data).model_dump(exclude=timeless):
         raise _taken(out)
     return published

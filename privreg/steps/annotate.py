@@ -4,19 +4,19 @@ No registry offers a transaction or a lock. So approval is taken away first and 
 added, and a writer stops only when it reads back what it should: of several writers, the last puts things right.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from privreg import storage
-from privreg.contracts.verdict import Verdict
-from privreg.errors import InputError, PrivregError
+from privreg.contracts.document import sha256
+from privreg.contracts.verdict import Decided, Verdict
+from privreg.errors import InputError, NotApprovedError, PolicyError
 from privreg.registry import open_registry
-from privreg.registry.base import Annotation, Entry, Registry, RegistryError, Version, select
+from privreg.registry.base import ROUNDS, Annotation, Entry, Registry, RegistryError, Version, select
 from privreg.registry.reference import model_name, parse_reference
 from privreg.signing.trust import Trust, load_trust
+from privreg.steps.attempts import count
 from privreg.steps.history import History, check_bytes, read_history
-from privreg.steps.verify import check_approves, open_verdict
-
-_ROUNDS = 8
+from privreg.steps.verify import check_history, open_verdict, replays_beside
 
 
 def _name(verdict: Verdict, *given: str | None) -> str:
@@ -28,11 +28,11 @@ def _name(verdict: Verdict, *given: str | None) -> str:
     return model_name(names[0])
 
 
-def _standing(history: History, trust: Trust) -> Annotation:
+def _standing(registry: Registry, history: History, trust: Trust) -> Annotation:
     assert history.newest
     try:
-        check_approves(history.newest.verdict, trust, history.digest)
-    except PrivregError:
+        check_history(registry, history, trust)
+    except (NotApprovedError, PolicyError):
         return history.withdrawal or history.newest.summary
     return history.withdrawal or history.newest.summary.model_copy(update={"approved": True})
 
@@ -53,7 +53,7 @@ class _Recording:
 
     def until(self, done: Callable[[], object]) -> None:
         """`done` reads the registry, writes what is lacking, and says whether nothing was."""
-        if not any(done() for _ in range(_ROUNDS)):
+        if not any(done() for _ in range(ROUNDS)):
             raise RegistryError(
                 f"{self.registry.reference.place}: does not keep what is written for {self.summary.name}",
                 "Another writer may be at work. Run `privreg annotate` again.",
@@ -82,13 +82,27 @@ class _Recording:
             self.registry.add(version, entry, self.summary)
         return not lacking
 
+    def kept(self, reproductions: Sequence[Entry]) -> bool:
+        lacking = [
+            (version, entry)
+            for version in (self.versions() if reproductions else [])
+            for entry in set(reproductions) - set(self.registry.entries(version))
+        ]
+        for version, entry in lacking:
+            self.registry.add(version, entry, self.summary)
+        return not lacking
+
     def settled(self) -> bool:
         history = self.history()
-        self.standing = _standing(history, self.trust)
+        self.standing = _standing(self.registry, history, self.trust)
         return self._marked(history, self.standing)
 
-    def record(self, entry: Entry) -> Annotation:
+    def record(self, verdict: Verdict, entry: Entry, reproductions: Sequence[Entry]) -> Annotation:
         self.until(self.withdrawn)
+        if isinstance(verdict, Decided) and verdict.trial:
+            count(self.registry, verdict.trial, verdict.candidate_model_sha256)
+        # Before the verdict, so that a pass is never held without the replay that contradicts it.
+        self.until(lambda: self.kept(reproductions))
         self.until(lambda: self.held(entry))
         try:
             for version in self.versions():
@@ -113,7 +127,8 @@ def annotate(
 ) -> Annotation:
     """Record the verdict on the versions that are its candidate, and return what the registry now says of them.
 
-    Where there is none, `model` is registered. `uri` is a lasting folder that already holds that file.
+    Its attempt is counted, and the trusted reproductions that lie beside it are recorded with it.
+    Where there is no such version, `model` is registered. `uri` is a lasting folder that already holds that file.
     """
     reference, roots = parse_reference(registry), load_trust(trust)
     document, signed = open_verdict(verdict, roots)
@@ -124,6 +139,7 @@ def annotate(
     if file is not None and storage.file_sha256(file) != digest:
         raise InputError(f"{model}: is not the verdict's candidate")
     summary = Annotation.of(name, document, signed.sha256, approved=False)
+    reproductions = [each.entry for each in replays_beside(verdict, document, roots)]
 
     with open_registry(reference) as opened:
         named = select(opened.versions(name), reference.version, reference) if reference.version else []
@@ -142,4 +158,17 @@ def annotate(
             return False
 
         recording.until(registered)
-        return recording.record(Entry(signed.data, signed.bundle))
+        return recording.record(document, Entry(signed.data, signed.bundle), reproductions)
+
+
+def record_reproduction(
+    verdict: Decided, signed: Entry, reproduction: Entry, trust: Trust, registry: storage.PathLike
+) -> None:
+    """Record a reproduction, with its verdict, on the versions that are its candidate. It registers no model."""
+    reference = parse_reference(registry)
+    if not (name := verdict.model_name or reference.name):
+        return
+    summary = Annotation.of(name, verdict, sha256(signed.verdict), approved=False)
+    with open_registry(reference) as opened:
+        if (recording := _Recording(opened, trust, summary, [])).versions():
+            recording.record(verdict, signed, [reproduction])

@@ -2,38 +2,58 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from privreg import storage
+from privreg.contracts.attempt import Trial
+from privreg.contracts.policy import Policy, PolicyV1
 from privreg.contracts.verdict import Decided, Errored, Insufficient, Verdict
 from privreg.errors import InputError, InsufficientDataError, PrivregError
+from privreg.evaluation.evidence import Evidence
 from privreg.report.files import write_reports
 from privreg.signing.bundle import bundle_path
 from privreg.signing.publish import check_vacant, publish
 from privreg.signing.trust import Trust, load_trust
 from privreg.steps.approval import SIGNED_BY
-from privreg.steps.evidence import parse_evidence, verify_files
+from privreg.steps.evidence import VerifiedFiles, parse_evidence, verify_files
 from privreg.steps.model_files import model_sha256
 
 
-def _stamp(trust: Trust) -> dict[str, Any]:
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def _stamp(trust: Trust, at: str) -> dict[str, Any]:
     return {
         "schema_version": "aidefend.training-privacy-evaluation.v4",
-        "evaluated_at": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+        "evaluated_at": at,
         "self_attested": trust.self_attested,
     }
 
 
-def _decided(folder: storage.Location, trust: Trust) -> Decided:
-    files = verify_files(folder, trust)
-    evidence = parse_evidence(files)
+def _conditions(policy: Policy, at: str) -> dict[str, Any]:
+    """What the policy asks beyond its gates, for those who hold only the verdict."""
+    if not isinstance(policy, PolicyV1):
+        return {"expires_on": None}
+    lapses = str(date.fromisoformat(at[:10]) + timedelta(policy.verdict_days)) if policy.verdict_days else None
+    return {
+        "expires_on": min(filter(None, [policy.expires_on, lapses]), default=None),
+        "replay_required": policy.replay_required,
+        "max_attempts": policy.max_attempts,
+        "trial": Trial.of(policy),
+    }
+
+
+def decided(
+    files: VerifiedFiles, evidence: Evidence, trust: Trust, *, at: str | None = None, attempt: int | None = None
+) -> Decided:
     # Imported here, so that a missing dependency is a signed error and a bad signature a quick one.
     from privreg.evaluation.decision import decide, failed_gates
 
     findings, policy, candidate = decide(evidence), evidence.policy, evidence.models["candidate"]
-    failures = failed_gates(findings.gates)
+    failures, at = failed_gates(findings.gates), at or now()
     return Decided(
         status="fail" if failures else "pass",
         failures=failures,
@@ -42,20 +62,22 @@ def _decided(folder: storage.Location, trust: Trust) -> Decided:
         comparison_bindings=policy.bindings(),
         replay_records_verified=candidate.replay is not None,
         model_name=getattr(policy, "model_name", None),
-        expires_on=getattr(policy, "expires_on", None),
+        attempt=attempt,
         attack_plan=getattr(policy, "attack_plan", None),
         mechanism=getattr(candidate.profile, "mechanism", None),
         strength=getattr(candidate.profile, "strength", None),
         **files.digests(),
         **dict(findings),
-        **_stamp(trust),
+        **_conditions(policy, at),
+        **_stamp(trust, at),
     )
 
 
-def judge(folder: storage.Location, trust: Trust) -> Verdict:
+def judge(folder: storage.Location, trust: Trust, attempt: int | None = None) -> Verdict:
     """The verdict on `folder`, unsigned. Nothing that goes wrong in here can be a pass."""
     try:
-        return _decided(folder, trust)
+        files = verify_files(folder, trust)
+        return decided(files, parse_evidence(files), trust, attempt=attempt)
     except storage.StoreError:
         # The evidence was never seen, so there is no verdict, and the same command can be tried again.
         raise
@@ -63,7 +85,7 @@ def judge(folder: storage.Location, trust: Trust) -> Verdict:
         candidate = None
         with suppress(PrivregError):
             candidate = model_sha256(folder, "candidate")
-        fields: dict[str, Any] = _stamp(trust) | {
+        fields: dict[str, Any] = _stamp(trust, now()) | {
             "failures": [],
             "input_evidence_state": "unverified",
             "verified_input_digests": None,
@@ -79,16 +101,24 @@ def judge(folder: storage.Location, trust: Trust) -> Verdict:
 
 
 def evaluate(
-    evidence: storage.PathLike, *, trust: storage.PathLike, key: storage.PathLike, out: storage.PathLike
+    evidence: storage.PathLike,
+    *,
+    trust: storage.PathLike,
+    key: storage.PathLike,
+    out: storage.PathLike,
+    attempt: int | None = None,
 ) -> Verdict:
-    """Judge an evidence folder, and publish `out/verdict.json` signed with the gate's key."""
+    """Judge an evidence folder, and publish `out/verdict.json` signed with the gate's key.
+
+    `attempt` is the number that a registry gave this candidate. Without it, `annotate` counts the attempt.
+    """
     folder, out = storage.locate(evidence), storage.locate(out)
     if not folder.is_dir():
         raise InputError(f"{evidence}: no such folder")
     check_vacant(out)
     roots = load_trust(trust)
     signer = roots.signer(key, "gate")
-    write_reports(verdict := publish(judge(folder, roots), signer, roots, out), out)
+    write_reports(verdict := publish(judge(folder, roots, attempt), signer, roots, out), out)
     return verdict
 
 

@@ -12,6 +12,7 @@ from privreg.errors import InputError, SignatureError
 from privreg.registry.base import Annotation, Entry, Registry, Version
 from privreg.signing.publish import VERDICT
 from privreg.signing.trust import Trust
+from privreg.steps.reproductions import Replayed, trusted_reproductions
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class History:
     digest: str
     # Each version, with the trusted verdicts that it holds on this digest.
     held: list[tuple[Version, list[Trusted]]]
+    replays: list[Replayed]
 
     @property
     def newest(self) -> Trusted | None:
@@ -54,7 +56,9 @@ def _trusted(entries: list[Entry], trust: Trust, name: str, digest: str) -> list
 
 
 def read_history(registry: Registry, versions: list[Version], digest: str, trust: Trust) -> History:
-    return History(digest, [(each, _trusted(registry.entries(each), trust, each.name, digest)) for each in versions])
+    entries = [(each, registry.entries(each)) for each in versions]
+    held = [(each, _trusted(found, trust, each.name, digest)) for each, found in entries]
+    return History(digest, held, trusted_reproductions((one for _, found in entries for one in found), trust, digest))
 
 
 def check_bytes(registry: Registry, version: Version, digest: str) -> None:

@@ -17,7 +17,9 @@ from privreg.errors import InputError, NotApprovedError, PrivregError
 from privreg.progress import Event
 from privreg.steps import host
 
-Kind = Literal["dataset", "model", "references", "scores", "exposure", "utility", "signed", "evidence", "verdict"]
+Kind = Literal[
+    "dataset", "model", "references", "scores", "exposure", "utility", "signed", "evidence", "verdict", "remeasured"
+]
 
 
 class Artifact(Protocol):

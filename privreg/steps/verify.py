@@ -1,15 +1,19 @@
 """Checking a verdict before a model ships. This needs no torch or statistics, and for files no network."""
 
+from collections.abc import Sequence
+
 from privreg import storage
 from privreg.contracts.policy import check_not_expired
 from privreg.contracts.verdict import EXIT_CODES, Decided, Verdict, parse_verdict
-from privreg.errors import InputError, NotApprovedError
+from privreg.errors import InputError, NotApprovedError, PolicyError
 from privreg.registry import open_registry
-from privreg.registry.base import select
+from privreg.registry.base import Registry, select
 from privreg.registry.reference import Reference, names_model, parse_reference
 from privreg.signing.publish import VERDICT
 from privreg.signing.trust import Signed, Trust, load_trust
-from privreg.steps.history import read_history
+from privreg.steps.attempts import check_cap, check_counted
+from privreg.steps.history import History, read_history
+from privreg.steps.reproductions import Replayed, check_reproduced, reproductions_in
 
 
 def open_verdict(path: storage.PathLike, trust: Trust) -> tuple[Verdict, Signed]:
@@ -19,7 +23,13 @@ def open_verdict(path: storage.PathLike, trust: Trust) -> tuple[Verdict, Signed]
     return parse_verdict(signed.data, file.name), signed
 
 
-def check_approves(verdict: Verdict, trust: Trust, model_sha256: str) -> Decided:
+def replays_beside(path: storage.PathLike, verdict: Verdict, trust: Trust) -> list[Replayed]:
+    """The trusted reproductions in the folder of the verdict at `path`."""
+    folder = place if (place := storage.locate(path)).is_dir() else place.parent
+    return reproductions_in(folder, trust, verdict.candidate_model_sha256)
+
+
+def check_approves(verdict: Verdict, trust: Trust, model_sha256: str, replays: Sequence[Replayed] = ()) -> Decided:
     # 1. It is a pass.
     if not isinstance(verdict, Decided) or verdict.status != "pass":
         detail = ", ".join(verdict.failures) if isinstance(verdict, Decided) else verdict.reason
@@ -38,10 +48,26 @@ def check_approves(verdict: Verdict, trust: Trust, model_sha256: str) -> Decided
             "Give each role's key to its own holder, or set self_attested: true.",
         )
     # 4. Its policy is current, and strict enough.
-    check_not_expired(verdict.expires_on)
+    try:
+        check_not_expired(verdict.expires_on)
+    except PolicyError as error:
+        remedy = "Run the gate again, under a new approval if the policy has expired too."
+        raise PolicyError(f"the verdict expired on {verdict.expires_on}", remedy) from error
+    check_cap(verdict.attempt, verdict.max_attempts)
     if objections := trust.accept.objections(verdict):
         raise NotApprovedError([f"{trust.name}: {objection}" for objection in objections])
+    # 5. No replay contradicts it, and one confirms it where that is asked for.
+    check_reproduced(verdict, trust, replays)
     return verdict
+
+
+def check_history(registry: Registry, history: History, trust: Trust) -> Decided:
+    if not history.newest:
+        place = registry.reference.place
+        raise NotApprovedError(f"{place}: holds no verdict on {history.digest} by a gate that {trust.name} lists")
+    passed = check_approves(history.newest.verdict, trust, history.digest, history.replays)
+    check_counted(registry, passed)
+    return passed
 
 
 def _verify_registered(reference: Reference, trust: Trust, digest: str | None) -> Decided:
@@ -61,10 +87,8 @@ def _verify_registered(reference: Reference, trust: Trust, digest: str | None) -
                 raise NotApprovedError(f"the model's digest is {actual}, and {version} {said}")
         digest = digest or found[0]
         history = read_history(registry, [version for version in versions if version.digest == digest], digest, trust)
-    # 2. The newest trusted verdict on them approves them.
-    if not history.newest:
-        raise NotApprovedError(f"{reference.place}: holds no verdict on {digest} by a gate that {trust.name} lists")
-    passed = check_approves(history.newest.verdict, trust, digest)
+        # 2. The newest trusted verdict on them approves them.
+        passed = check_history(registry, history, trust)
     # 3. Nothing says that a newer one is missing.
     if later := history.withdrawal:
         raise NotApprovedError(
@@ -86,4 +110,5 @@ def verify(verdict: storage.PathLike, *, trust: storage.PathLike, model: storage
         return _verify_registered(parse_reference(verdict), roots, digest)
     if model is None:
         raise InputError(f"{verdict}: a verdict file is checked against a model file", "Give it with --model.")
-    return check_approves(open_verdict(verdict, roots)[0], roots, storage.file_sha256(storage.locate(model)))
+    document, digest = open_verdict(verdict, roots)[0], storage.file_sha256(storage.locate(model))
+    return check_approves(document, roots, digest, replays_beside(verdict, document, roots))

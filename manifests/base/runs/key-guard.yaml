@@ -24,7 +24,7 @@ spec:
       expression: object.spec.containers + object.spec.?initContainers.orValue([])
     - name: keys
       expression: >-
-        ['privreg-scorer-key', 'privreg-utility-evaluator-key', 'privreg-gate-key'].map(key, {
+        ['privreg-scorer-key', 'privreg-utility-evaluator-key', 'privreg-gate-key', 'privreg-replayer-key'].map(key, {
           'volumes': object.spec.?volumes.orValue([]).filter(volume,
             volume.?secret.?secretName.orValue('') == key ||
             volume.?projected.?sources.orValue([]).exists(source, source.?secret.?name.orValue('') == key)
