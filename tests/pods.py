@@ -7,6 +7,7 @@ and only the mounts and variables that the spec gives it. Artifacts travel throu
 import graphlib
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -66,6 +67,21 @@ def _files_under(place):
     return [place] if place.is_file() else [file for child in place.iterdir() for file in _files_under(child)]
 
 
+def _taken(task, parameters):
+    """Reads the one form of condition that the graphs use."""
+    if not (condition := task.get("triggerPolicy", {}).get("condition")):
+        return True
+    negated, name = re.fullmatch(r"(!\()?inputs\.parameter_values\['([\w-]+)'\] == false\)?", condition).groups()
+    return (parameters[name] is False) != bool(negated)
+
+
+def all_tasks(spec):
+    """Every task that is no graph, in whichever branch."""
+    graphs = {name: part for name, part in spec["components"].items() if "dag" in part}
+    tasks = {name: task for graph in (spec["root"], *graphs.values()) for name, task in graph["dag"]["tasks"].items()}
+    return {name: task for name, task in tasks.items() if task["componentRef"]["name"] not in graphs}
+
+
 @dataclass
 class Run:
     """`equip(pod, executor_name)` adds what the platform would."""
@@ -88,44 +104,57 @@ class Run:
         return self.ended and set(self.states.values()) == {"SUCCEEDED"}
 
     def execute(self):
-        tasks = self.spec["root"]["dag"]["tasks"]
-        needs = {name: task.get("dependentTasks", []) for name, task in tasks.items()}
         try:
-            for name in graphlib.TopologicalSorter(needs).static_order():
-                if any(self.states[other] != "SUCCEEDED" for other in needs[name]):
-                    self.states[name] = "SKIPPED"
-                    continue
-                self.states[name] = "RUNNING"
-                with tempfile.TemporaryDirectory() as folder:
-                    self.pod = Pod(name, Path(folder))
-                    self.states[name] = "SUCCEEDED" if self._task(name, tasks[name]) else "FAILED"
+            self._graph(self.spec["root"], self.arguments)
         finally:
             self.ended = True
         return self
 
-    def _parameter(self, source):
+    def _graph(self, graph, given):
+        """`given` is the graph's own parameters and artifacts. A branch that is not taken leaves no state."""
+        tasks, done = graph["dag"]["tasks"], {}
+        needs = {name: task.get("dependentTasks", []) for name, task in tasks.items()}
+        for name in graphlib.TopologicalSorter(needs).static_order():
+            if not all(done[other] for other in needs[name]):
+                self.states[name], done[name] = "SKIPPED", False
+                continue
+            task = tasks[name]
+            component = self.spec["components"][task["componentRef"]["name"]]
+            parameters, artifacts = (
+                {key: self._input(source, given) for key, source in task["inputs"].get(kind, {}).items()}
+                for kind in ("parameters", "artifacts")
+            )
+            if "dag" in component:
+                done[name] = not _taken(task, parameters) or self._graph(component, parameters | artifacts)
+                continue
+            self.states[name] = "RUNNING"
+            with tempfile.TemporaryDirectory() as folder:
+                self.pod = Pod(name, Path(folder))
+                done[name] = self._task(name, component, parameters, artifacts)
+                self.states[name] = "SUCCEEDED" if done[name] else "FAILED"
+        return all(done.values())
+
+    def _input(self, source, given):
         if "runtimeValue" in source:
             return source["runtimeValue"]["constant"]
-        if "componentInputParameter" in source:
-            return self.arguments[source["componentInputParameter"]]
-        producer = source["taskOutputParameter"]
-        return self.outputs[producer["producerTask"]][producer["outputParameterKey"]]
+        if own := source.get("componentInputParameter") or source.get("componentInputArtifact"):
+            return given[own]
+        producer = source.get("taskOutputParameter") or source["taskOutputArtifact"]
+        return self.outputs[producer["producerTask"]][
+            producer.get("outputParameterKey") or producer["outputArtifactKey"]
+        ]
 
-    def _task(self, name, task):
-        component = self.spec["components"][task["componentRef"]["name"]]
+    def _task(self, name, component, given, inputs):
         executor = self.spec["deploymentSpec"]["executors"][component["executorLabel"]]
         declared = component.get("inputDefinitions", {}).get("parameters", {})
         parameters = {key: value["defaultValue"] for key, value in declared.items() if "defaultValue" in value}
-        parameters |= {key: self._parameter(value) for key, value in task["inputs"].get("parameters", {}).items()}
+        parameters |= given
         if "importer" in executor:
             self.outputs[name] = {"artifact": {"uri": parameters["uri"], "type": executor["importer"]["typeSchema"]}}
             return True
 
-        inputs = {}
-        for key, value in task["inputs"].get("artifacts", {}).items():
-            producer = value["taskOutputArtifact"]
-            inputs[key] = self.outputs[producer["producerTask"]][producer["outputArtifactKey"]]
-            for file in _files_under(storage.locate(inputs[key]["uri"])):
+        for artifact in inputs.values():
+            for file in _files_under(storage.locate(artifact["uri"])):
                 storage.create(self.pod.local(str(file)), storage.read(file))
         made = component.get("outputDefinitions", {})
         outputs = {

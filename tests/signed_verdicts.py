@@ -8,7 +8,9 @@ from pathlib import Path
 from support import signer, write_evidence
 
 from privreg.contracts.document import canonical, sha256
+from privreg.registry.base import Entry
 from privreg.signing.signer import sign_files
+from privreg.steps.reproductions import write_reproduction
 
 
 @cache
@@ -40,8 +42,28 @@ class Gate:
         sign_files([path], signer(key or self.signers.key("gate")))
         return path
 
-    def trust_with(self, settings):
+    def replay(self, verdict, finding="identical", *, role="replayer", **changes):
+        """Leave a signed reproduction beside `verdict`."""
+        fields = {
+            "schema_version": "privreg.reproduction.v1",
+            "verdict_sha256": sha256(verdict.read_bytes()),
+            "candidate_model_sha256": json.loads(verdict.read_bytes())["candidate_model_sha256"],
+            "replayed_at": "2026-04-01T10:20:30.000040Z",
+            "self_attested": False,
+            "retrained": True,
+            "finding": finding,
+            "problems": ["a problem"] * (finding == "not_reproduced"),
+            "differences": [],
+            "digests": {},
+            "figures": {},
+        }
+        data = canonical(fields | changes)
+        return write_reproduction(Entry(data, signer(self.signers.key(role)).sign(data)), verdict.parent)
+
+    def trust_with(self, settings, **holders):
+        """`holders` gives a role the key of another."""
         path = Path(tempfile.mkdtemp(dir=self.folder), "trust.yaml")
-        keys = json.dumps([str(self.signers.key("gate").with_suffix(".pub"))])
-        path.write_text(f"roles: {{gate: {{keys: {keys}}}}}\n{settings}\n")
+        holders = {"gate": "gate", "replayer": "replayer", **holders}
+        roles = {role: {"keys": [str(self.signers.key(own).with_suffix(".pub"))]} for role, own in holders.items()}
+        path.write_text(f"roles: {json.dumps(roles)}\n{settings}\n")
         return path

@@ -11,6 +11,7 @@ import pytest
 import requests
 from admission_support import SECONDS, SERVICES, installed
 from kube_support import PRIVREG, eventually, free_port, make_certificate
+from signed_verdicts import Gate
 from support import Signers
 
 import privreg
@@ -65,6 +66,17 @@ def test_a_swapped_model_is_refused(site, copy):
     assert site.refusal(of(site, copy)) is None
     (copy / "model.bin").write_bytes(b"fail")
     assert "the model's digest is" in site.refusal(of(site, copy))
+
+
+def test_a_pass_that_requires_a_replay_is_admitted_only_while_it_is_reproduced(site, copy, signers):
+    gate, verdict = Gate(signers, copy), copy / "verdict.json"
+    verdict.write_bytes(canonical(json.loads(verdict.read_bytes()) | {"replay_required": True}))
+    signers.sign(verdict, "gate")
+    assert "requires a replay" in site.refusal(of(site, copy))
+    gate.replay(verdict)
+    assert site.refusal(of(site, copy)) is None
+    gate.replay(verdict, "not_reproduced")
+    assert "did not reproduce" in site.refusal(of(site, copy))
 
 
 def test_typed_annotations_prove_nothing(site):

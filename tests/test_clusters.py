@@ -9,13 +9,13 @@ import pytest
 import yaml
 from backends import Kubeflow, Vertex
 from inprocess import changed
-from pods import EVAL, TRAIN, Run, documents, images
+from pods import EVAL, TRAIN, Run, all_tasks, documents, images
 from stores import answering, free_ports, gcs_emulator, require, seaweedfs
 from support import Signers, cli, write_evidence
 
 import privreg
 from privreg import storage
-from privreg.errors import InputError, PolicyError, RunError
+from privreg.errors import InputError, NotApprovedError, PolicyError, RunError
 from privreg.platforms.compile import pipeline_yaml
 from privreg.platforms.settings import Cluster
 
@@ -52,7 +52,7 @@ def vertex(project, *, execute=True, **cluster):
             "signing_account": "signing@p.example",
             "training_account": "training@p.example",
             "trust": str(bucket / "trust/trust.yaml"),
-            "signers": {role: f"{KEYS}/{role}" for role in ("scorer", "utility_evaluator", "gate")},
+            "signers": {role: f"{KEYS}/{role}" for role in ("scorer", "utility_evaluator", "gate", "replayer")},
         }
         yield backend, bucket, on_cluster(project, bucket, vertex=settings, **cluster)
 
@@ -73,7 +73,7 @@ def test_each_image_holds_only_what_it_should():
 
 def test_a_first_submission_to_kubeflow_passes_and_is_registered(project):
     images()
-    with kubeflow(project, reference_pods=3) as (backend, bucket, folder):
+    with kubeflow(project, reference_pods=2) as (backend, bucket, folder):
         result = cli("submit", folder, "--target", "kubeflow", "--wait")
         (run,) = backend.runs
         assert (result.returncode, failures(run)) == (0, {}), result.stderr
@@ -87,7 +87,14 @@ def test_a_first_submission_to_kubeflow_passes_and_is_registered(project):
         assert verdict.training_variation.pairs == 8
         assert cli("status", folder).returncode == 0
 
-        shown = run.outputs["report"]
+        assert (verdict.replay_required, verdict.attempt, verdict.max_attempts) == (True, 1, 5)
+        assert run.outputs["reproduce"]["verdict"]["metadata"]["replay"] == "identical"
+        for file in storage.locate(run.outputs["reproduce"]["verdict"]["uri"]).glob("reproduction-*"):
+            file.unlink()
+        with pytest.raises(NotApprovedError, match="requires a replay"):
+            privreg.status(folder).outcome()
+
+        shown = run.outputs["report-2"]
         assert shown["metrics"]["metadata"]["passed"] == 1
         assert b"| attack AUC |" in storage.read(storage.locate(shown["summary"]["uri"]))
         public = json.dumps(run.outputs) + "".join(run.logs.values())
@@ -154,7 +161,7 @@ def test_a_recurring_run_is_never_cached(project, platform, target):
             cron, spec = schedule["trigger"]["cron_schedule"]["cron"][2:], schedule["pipeline_spec"]["pipeline_spec"]
         else:
             cron, spec = schedule["cron"], schedule["createPipelineJobRequest"]["pipelineJob"]["pipelineSpec"]
-        tasks = spec["root"]["dag"]["tasks"]
+        tasks = all_tasks(spec)
         cached = [name for name, task in tasks.items() if task["cachingOptions"].get("enableCache")]
         assert (cron, [name for name in cached if "importer" not in name]) == ("0 3 * * 1", [])
         assert submission.outcome().verdict is None
@@ -184,6 +191,11 @@ def test_submitting_stops_early_on_what_is_not_approved_or_reachable(project, mo
         with pytest.raises(InputError, match="approve --local"):
             privreg.run(folder, out=folder / "out")
         settings = folder / "privreg.yaml"
+        before = (trust := folder / "trust.yaml").read_text()
+        trust.write_text(before.partition("  replayer:")[0])
+        with pytest.raises(InputError, match=r"roles\.replayer: is missing"):
+            privreg.submit(folder, target="kubeflow")
+        trust.write_text(before)
         settings.write_text(settings.read_text().replace(backend.address, f"http://127.0.0.1:{free_ports(1)[0]}"))
         with pytest.raises(RunError, match="cannot be reached"):
             privreg.submit(folder, target="kubeflow")

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 import pytest
 from kfp import compiler, components, dsl
-from pods import documents
+from pods import all_tasks, documents
 from support import REPOSITORY, cli, require_loopback_only, unavailable
 
 import privreg
@@ -18,7 +18,8 @@ from privreg.platforms.settings import Cluster
 from privreg.report import markdown
 from privreg.typed_files import settings_from
 
-TRAINING = {"train", "train-references", "score", "compare-utility"}
+TRAINING = {"train", "train-references", "score", "compare-utility", "remeasure"}
+SIGNING = ("sign", "evaluate", "reproduce")
 CACHED = TRAINING | {"prepare-data", "importer"}
 
 
@@ -37,13 +38,19 @@ def test_both_targets(target, tmp_path):
     assert cli("compile", "--target", target, "--out", tmp_path / "gate.yaml").returncode == 0
     assert components.load_component_from_file(str(tmp_path / "gate.yaml")).name == "privreg-gate"
     spec = documents((tmp_path / "gate.yaml").read_bytes())[0]
-    for name, task in spec["root"]["dag"]["tasks"].items():
-        assert bool(task["cachingOptions"].get("enableCache")) == (kind(name) in CACHED), name
+    tasks = all_tasks(spec)
+    replay = {name for name, task in tasks.items() if task["taskInfo"]["name"].startswith("replay: ")}
+    assert set(map(kind, replay)) == {"prepare-data", "train", "train-references", "remeasure", "reproduce"}
+    for name, task in tasks.items():
+        assert bool(task["cachingOptions"].get("enableCache")) == (kind(name) in CACHED and name not in replay), name
         if kind(name) != "importer":
             assert "policy_sha256" in task["inputs"]["parameters"]
-            assert ("retryPolicy" in task) == (name != "enforce")
-    assert {"annotate", "report"} <= set(spec["root"]["dag"]["tasks"]["enforce"]["dependentTasks"])
-    assert sum(kind(name) == "train-references" for name in containers(spec)) == 2 * TEMPLATE.reference_pods
+            assert ("retryPolicy" in task) == (kind(name) != "enforce")
+        after = set(map(kind, task.get("dependentTasks", [])))
+        assert kind(name) != "enforce" or {"annotate", "report"} <= after
+        assert kind(name) not in ("score", "compare-utility") or "count-attempt" in after
+    assert "count-attempt" in tasks["prepare-data"]["dependentTasks"]
+    assert sum(kind(name) == "train-references" for name in containers(spec)) == 4 * TEMPLATE.reference_pods
     for container in containers(spec).values():
         assert re.search("@sha256:[0-9a-f]{64}$", container["image"])
         assert "pip install" not in " ".join(container["command"])
@@ -63,16 +70,21 @@ def test_kubeflow_gives_gpus_to_training_and_one_key_to_each_signer():
         assert container["resources"].get("accelerator", {}).get("resourceType") == (
             "nvidia.com/gpu" if training else None
         )
-        assert ("secret" in json.dumps(pod)) == (kind(name) in ("sign", "evaluate"))
+        assert ("secret" in json.dumps(pod)) == (kind(name) in SIGNING)
         keys += [volume["secretName"] for volume in pod.get("secretAsVolume", [])]
-    assert sorted(keys) == ["privreg-gate-key", *["privreg-scorer-key"] * 2, "privreg-utility-evaluator-key"]
+    assert sorted(keys) == [
+        "privreg-gate-key",
+        "privreg-replayer-key",
+        *["privreg-scorer-key"] * 2,
+        "privreg-utility-evaluator-key",
+    ]
 
 
 def test_vertex_has_nothing_of_kubernetes_and_training_has_no_key():
     (spec,) = documents(pipeline_yaml(TEMPLATE, "vertex"))
     assert "nvidia.com" not in json.dumps(spec)
     for name, container in containers(spec).items():
-        assert ("gcpkms://" in json.dumps(container["env"])) == (kind(name) in ("sign", "evaluate"))
+        assert ("gcpkms://" in json.dumps(container["env"])) == (kind(name) in SIGNING)
         if kind(name) in TRAINING:
             launch = json.loads(container["command"][3])
             assert (launch["account"], launch["accelerator"]) == (TEMPLATE.vertex.training_account, "NVIDIA_L4")

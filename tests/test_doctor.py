@@ -24,7 +24,9 @@ from privreg.signing.keys import b64
 from privreg.signing.trust import load_trust
 
 NAMES = (f"doctor-{number}" for number in itertools.count())
-KMS = dict.fromkeys(("scorer", "utility_evaluator"), "gcpkms://projects/p/locations/l/keyRings/r/cryptoKeys/k")
+KMS = dict.fromkeys(
+    ("scorer", "utility_evaluator", "replayer"), "gcpkms://projects/p/locations/l/keyRings/r/cryptoKeys/k"
+)
 
 
 def gpu_node(name="gpu", *, ready="True", labels=None, spec=None, allocatable=None):
@@ -118,14 +120,14 @@ def test_from_init_to_a_healthy_cluster_with_no_editing(api, project):
     after = eventually(
         lambda: (done := CliRunner().invoke(app, ["doctor", folder, "--strict"])).exit_code == 0 and done
     )
-    assert "12 of 12 checks are ok" in after.output
+    assert "13 of 13 checks are ok" in after.output
 
     secrets = {
         item["metadata"]["name"]: item for item in api.must("GET", f"/api/v1/namespaces/{name}/secrets")["items"]
     }
     key = (project.folder / "keys" / "utility_evaluator.key").read_bytes()
     assert secrets["privreg-utility-evaluator-key"]["data"] == {"utility_evaluator.key": b64(key), "password": ""}
-    assert len(secrets) == 4
+    assert len(secrets) == 5
 
     api.must("DELETE", f"/apis/networking.k8s.io/v1/namespaces/{name}/networkpolicies/privreg-tasks")
     warned = CliRunner().invoke(app, ["doctor", folder])
@@ -136,7 +138,7 @@ def test_from_init_to_a_healthy_cluster_with_no_editing(api, project):
 def test_an_empty_cluster_shows_every_problem_at_once(api, signers):
     problems = Space(api, cluster_settings("absent", node_selector={"pool": "absent"}), signers).problems()
     assert [name for name, check in problems.items() if not check.advisory] == [
-        *("namespace", "GPU nodes", "trust", "scorer key", "utility_evaluator key", "gate key"),
+        *("namespace", "GPU nodes", "trust", "scorer key", "utility_evaluator key", "gate key", "replayer key"),
         *("permissions", "key guard"),
     ]
 

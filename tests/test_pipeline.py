@@ -44,7 +44,9 @@ def test_adult_with_no_file_edited(tmp_path):
 def test_a_fail_is_signed_recorded_and_leaves_private_files_private(project, tmp_path):
     # KFP rewrites both of these wherever they stand in an argument.
     home = shutil.copytree(project.folder, tmp_path / "python3.11 {{$}} é")
-    project = changed(type(project)(home, project.config), seed=2**53 + 1, limits={"utility": 0.95})
+    project = changed(
+        type(project)(home, project.config), seed=2**53 + 1, limits={"utility": 0.95}, require_replay=True
+    )
     privreg.approve(project)
     out, events = home / "out", []
     verdict = privreg.run(project, out=out, listener=events.append)
@@ -73,6 +75,20 @@ def test_a_fail_is_signed_recorded_and_leaves_private_files_private(project, tmp
     assert again.gates == verdict.gates
     with pytest.raises(AlreadyExistsError):
         privreg.run(project, out=out)
+
+    assert (verdict.attempt, verdict.max_attempts, again.attempt) == (1, 5, None)
+    privreg.approve(retry := changed(project, name="renamed", seed=1, attempts=1))
+    with pytest.raises(RunError, match="attempt 2 on this data, and the policy allows 1"):
+        privreg.run(retry, out=home / "retry", listener=events.append)
+    assert events[-1].text == "Counting attempts"
+
+
+def test_a_run_that_requires_a_replay_makes_one(project):
+    privreg.approve(project := changed(project, require_replay=True, attack={"references": 0}))
+    verdict = privreg.run(project, out=(out := project.folder / "out"))
+    (file,) = out.glob("reproduction-????????????????.json")
+    assert (verdict.replay_required, json.loads(file.read_text())["finding"]) == (True, "identical")
+    assert [(a.status, a.approved) for a in privreg.models(project.folder / "registry")] == [("pass", True)]
 
 
 def test_a_task_that_crashes_leaves_no_verdict_and_no_annotation(project):

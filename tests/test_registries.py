@@ -8,11 +8,13 @@ import pytest
 from registry_sites import folder, gate, kubeflow, mlflow, mlflow_url, service, site, vertex
 
 import privreg
+from privreg.contracts.attempt import Trial
 from privreg.contracts.document import sha256
 from privreg.errors import InputError, NotApprovedError, SignatureError
 from privreg.registry import check_registry
 from privreg.registry.base import Entry, RegistryError
 from privreg.signing.bundle import bundle_path
+from privreg.steps.attempts import count
 
 DIGEST = sha256(b"candidate")
 
@@ -216,3 +218,49 @@ def test_registering_failed_bytes_again_does_not_shed_the_fail(service):
     again = service.register_theirs(service.in_bucket({"model.pt": b"candidate"}))
     assert not service.annotate(service.gate.verdict(day=1), again).approved
     assert (refusal(service, again).exit_code, service.said()) == (3, [("fail", False)])
+
+
+def test_a_required_replay_grants_approval_and_a_failed_one_withdraws_it(site):
+    verdict = site.gate.verdict(replay_required=True)
+    assert not site.annotate(verdict).approved
+    assert "requires a replay" in str(refusal(site))
+    site.gate.replay(verdict)
+    assert site.annotate(verdict).approved
+    assert site.verify().replay_required
+
+    failure = site.gate.replay(verdict, "not_reproduced")
+    assert not site.annotate(verdict).approved
+    failure.unlink()
+    assert not site.annotate(verdict).approved
+    assert "did not reproduce" in str(refusal(site))
+
+    site.gate.replay(later := site.gate.verdict(day=2), "within_tolerance")
+    assert not site.annotate(later).approved
+    assert "must give the same digests" in str(refusal(site))
+    site.gate.replay(later)
+    assert site.annotate(later).approved
+
+
+def test_verdicts_made_with_no_registry_are_counted_and_capped(site):
+    def attempt(status, terms, day):
+        trial = {"data_sha256": sha256(site.name.encode()), "terms_sha256": sha256(terms)}
+        return site.gate.verdict(status, day=day, trial=trial, max_attempts=2)
+
+    site.annotate(attempt("fail", b"first", 1), name=f"{site.name}-under-another-name")
+    assert site.annotate(attempt("pass", b"second", 2)).approved
+    assert not site.annotate(attempt("pass", b"third", 3)).approved
+    assert "attempt 3 on this data" in str(refusal(site))
+    assert site.annotate(attempt("pass", b"second", 4)).approved
+
+
+def test_racing_attempts_get_numbers_of_their_own(site):
+    trial = Trial(data_sha256=sha256(site.name.encode()), terms_sha256=DIGEST)
+
+    def number(candidate):
+        with site.open() as registry:
+            return count(registry, trial, sha256(candidate))
+
+    check_registry(site.registry)
+    with ThreadPoolExecutor(4) as pool:
+        numbers = list(pool.map(number, [b"a", b"b", b"c", b"a"]))
+    assert (sorted(numbers[:3]), numbers[3], number(b"b")) == ([1, 2, 3], numbers[0], numbers[1])

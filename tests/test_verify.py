@@ -121,3 +121,52 @@ def test_verifying_a_file_loads_nothing_heavy(gate):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
     assert (done.returncode, "pydantic" in loaded) == (0, True)
     assert not loaded & {"torch", "numpy", "sklearn", "kfp", "mlflow", "mr_openapi", "grpc", "google.auth"}
+
+
+@pytest.mark.parametrize(
+    ("replay", "holders", "reason"),
+    [
+        ({"retrained": False}, {}, "evidence-only"),
+        ({"self_attested": True}, {}, "self-attested"),
+        ({"verdict_sha256": "a" * 64}, {}, "no trusted replayer"),
+        ({"candidate_model_sha256": "a" * 64}, {}, "no trusted replayer"),
+        ({"role": "gate"}, {}, "no trusted replayer"),
+        ({"role": "scorer"}, {"replayer": "scorer"}, "not independent"),
+        ({}, {"utility_evaluator": "replayer"}, "not independent"),
+    ],
+)
+def test_only_an_independent_retraining_of_this_verdict_meets_the_requirement(gate, replay, holders, reason):
+    gate.replay(verdict := gate.verdict(replay_required=True), **replay)
+    with pytest.raises(NotApprovedError, match=reason):
+        privreg.verify(verdict, trust=gate.trust_with("", **holders), model=gate.model)
+    gate.replay(verdict, "within_tolerance")
+    assert verify(gate, verdict).status == "pass"
+
+
+def test_a_failed_replay_withdraws_any_pass_but_only_if_it_is_trusted(gate):
+    gate.replay(verdict := gate.verdict(), "not_reproduced", role="scorer")
+    assert verify(gate, verdict).status == "pass"
+    gate.replay(verdict, "not_reproduced")
+    gate.replay(verdict, replayed_at="2026-05-01T00:00:00.000000Z")
+    with pytest.raises(NotApprovedError, match="did not reproduce"):
+        verify(gate, verdict)
+
+
+def test_the_accept_section_can_insist_on_a_replay(gate):
+    verdict = gate.verdict()
+    for terms, finding in [("replay", "within_tolerance"), ("identical_replay", "identical")]:
+        with pytest.raises(NotApprovedError, match="only a pass that was replayed"):
+            verify(gate, verdict, f"accept: {{{terms}: true}}")
+        gate.replay(verdict, finding)
+        assert verify(gate, verdict, f"accept: {{{terms}: true}}").status == "pass"
+
+
+def test_the_policy_and_the_accept_section_cap_attempts(gate):
+    assert verify(gate, gate.verdict(attempt=2, max_attempts=2), "accept: {attempts: 2}").attempt == 2
+    for fields, reason in [
+        ({"attempt": 3, "max_attempts": 2}, "allows 2"),
+        ({"attempt": 3}, "attempt 3"),
+        ({}, "not counted"),
+    ]:
+        with pytest.raises(NotApprovedError, match=reason):
+            verify(gate, gate.verdict(**fields), "accept: {attempts: 2}")
