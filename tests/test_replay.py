@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 from inprocess import changed, run_steps
 from support import Signers, cli
+from typer.testing import CliRunner
 
 import privreg
+from privreg.cli.main import app
 from privreg.contracts.document import canonical
 from privreg.data.split import Role
 from privreg.errors import InputError, NotApprovedError, PolicyError, SignatureError
@@ -109,10 +111,12 @@ def make_up_scores(patch):
     ("lie", "caught_by"), [(train_on_the_non_members_too, "membership_fit"), (make_up_scores, "loss_error")]
 )
 def test_a_task_that_lied_is_caught_even_if_it_lied_about_its_hardware(quick, tmp_path, monkeypatch, lie, caught_by):
+    # Rows leave a trace only in a model that is large enough to remember them.
+    quick, run = changed(quick, training={"epochs": 20, "hidden": [64]}), tmp_path / "run"
     with monkeypatch.context() as patch:
         lie(patch)
         patch.setattr("torch.backends.cpu.get_cpu_capability", lambda: "other hardware")
-        assert run_steps(quick, run := tmp_path / "run").status == "pass"
+        assert run_steps(quick, run).status == "pass"
     found = replay(quick, run=run)
     assert (found.finding, found.differences) == ("not_reproduced", ["device"])
     assert any(caught_by in problem for problem in found.problems), found.problems
@@ -151,8 +155,8 @@ def test_evidence_only_catches_a_gate_that_lied(project, run):
     del fields["max_attempts"]
     (run / "verdict.json").write_bytes(canonical(fields))
     Signers(project.folder).sign(run / "verdict.json", "gate")
-    done = cli("replay", project.folder, "--run", run, "--evidence-only")
-    assert done.returncode == 3
+    done = CliRunner().invoke(app, ["replay", str(project.folder), "--run", str(run), "--evidence-only"])
+    assert done.exit_code == 3
     assert all(text in done.stdout for text in ("NOT REPRODUCED", "evidence.candidate_attack_auc: is", "max_attempts"))
 
 
