@@ -144,7 +144,7 @@ def test_only_an_independent_retraining_of_this_verdict_meets_the_requirement(ga
 
 
 def test_a_failed_replay_withdraws_any_pass_but_only_if_it_is_trusted(gate):
-    gate.replay(verdict := gate.verdict(), "not_reproduced", role="scorer")
+    gate.replay(verdict := gate.verdict(), "not_reproduced", role="scorer", problems=["untrusted"])
     assert verify(gate, verdict).status == "pass"
     gate.replay(verdict, "not_reproduced")
     gate.replay(verdict, replayed_at="2026-05-01T00:00:00.000000Z")

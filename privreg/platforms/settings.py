@@ -72,7 +72,7 @@ class Kubeflow(Settings):
     """By role: a KMS key or a keyless signer, in place of that role's Secret."""
     registry_secret: Text = "privreg-registry"
     registry_variables: list[Text] = []
-    """The keys of `registry_secret` that the tasks which use the registry, and no others, get as environment variables."""
+    """The keys of `registry_secret` that only the tasks which use the registry get, as environment variables."""
 
 
 class KmsKeys(Settings):

@@ -142,7 +142,7 @@ class MlflowRegistry(Registry):
         name = attempts_name(data_sha256)
         with _unless("RESOURCE_ALREADY_EXISTS"):
             self.client.create_registered_model(name)
-        self.client.create_model_version(name, "privreg://attempt", description=line)
+        self.client.create_model_version(name, f"privreg://attempts/{data_sha256}", description=line)
 
 
 REGISTRY = MlflowRegistry
