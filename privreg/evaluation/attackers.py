@@ -11,6 +11,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
+from threadpoolctl import ThreadpoolController
 
 from privreg.errors import InsufficientDataError
 from privreg.evaluation import kernels
@@ -80,8 +81,11 @@ def _learn(name: str, signals: Signals, is_member: Mask, seen: Ints, held: Ints,
 
 @contextmanager
 def _fitting(rows: int) -> Iterator[Run]:
+    # OpenMP's limit is a setting of each thread.
+    one_thread = partial(ThreadpoolController().limit, limits=1)
     # The control accepts whatever 1,000 iterations reach. The other attackers do not depend on it.
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), workers(rows) as run:
+    quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+    with one_thread(), quiet, workers(rows, start=one_thread) as run:
         yield run
 
 

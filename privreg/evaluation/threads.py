@@ -10,8 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Protocol, TypeVar
 
-from threadpoolctl import threadpool_limits
-
 T = TypeVar("T")
 
 FEWEST_ROWS = 10_000
@@ -28,11 +26,10 @@ def _cores() -> int:
 
 
 @contextmanager
-def workers(rows: int, most: int = 2) -> Iterator[Run]:
-    """Raise `most` only for jobs that need no memory of their own."""
+def workers(rows: int, most: int = 2, start: Callable[[], object] | None = None) -> Iterator[Run]:
+    """Raise `most` only for jobs that need no memory of their own. Each new thread first calls `start`."""
     if rows < FEWEST_ROWS:
         yield lambda jobs: [job() for job in jobs]
         return
-    # OpenMP's limit is a setting of each thread.
-    with ThreadPoolExecutor(min(most, _cores()), initializer=threadpool_limits, initargs=(1, "openmp")) as pool:
+    with ThreadPoolExecutor(min(most, _cores()), initializer=start) as pool:
         yield lambda jobs: list(pool.map(lambda job: job(), jobs))

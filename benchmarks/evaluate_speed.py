@@ -3,7 +3,7 @@
 privreg verifies every signature, runs all 16 attackers on both models and signs a verdict. Its time is the median of
 three, with its kernels compiled. The peer runs the logistic attacker alone. Exits 1 below the target.
 
-    python benchmarks/evaluate.py [--rows 200000] [--resamples 2000] [--peer-resamples 200]
+    python benchmarks/evaluate_speed.py [--rows 200000] [--resamples 2000] [--peer-resamples 200]
 """
 
 import argparse

@@ -4,7 +4,7 @@ cosign checks one signature with one key. privreg also reads the trust file, che
 hashes a model of a few bytes. The two take turns, and each time is a median. Exits 1 if privreg takes over three
 times as long. The second row is the limit: a process that only imports the libraries which `verify` uses.
 
-    python benchmarks/verify.py [--runs 21]
+    python benchmarks/verify_speed.py [--runs 21]
 """
 
 import argparse
