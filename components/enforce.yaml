@@ -56,11 +56,11 @@ deploymentSpec:
           \ import model_file\n    from privreg.steps.task import task\n    from privreg.steps.verify\
           \ import verify\n\n    with task(policy_sha256) as files:\n        model\
           \ = model_file(files.read(candidate, \"model\"), \"candidate\")\n      \
-          \  verify(files.read(verdict, \"verdict\"), trust=host.trust_file(), model=model)\n\
-          \        if not approved:\n            raise NotApprovedError(\n       \
-          \         \"the verdict is a pass, but the registry does not approve the\
-          \ model\",\n                \"`privreg verify REGISTRY#NAME@DIGEST` says\
-          \ why.\",\n            )\n\n"
+          \  verify(files.read(verdict, \"verdict\"), trust=host.trust_file(), model=model,\
+          \ restricted_outputs=True)\n        if not approved:\n            raise\
+          \ NotApprovedError(\n                \"the verdict is a pass, but the registry\
+          \ does not approve the model\",\n                \"`privreg verify REGISTRY#NAME@DIGEST`\
+          \ says why.\",\n            )\n\n"
         image: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
 pipelineInfo:
   name: enforce

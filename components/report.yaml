@@ -6,6 +6,7 @@
 #    verdict: system.Artifact
 # Outputs:
 #    metrics: system.Metrics
+#    page: system.HTML
 #    summary: system.Markdown
 components:
   comp-report:
@@ -24,6 +25,10 @@ components:
         metrics:
           artifactType:
             schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+        page:
+          artifactType:
+            schemaTitle: system.HTML
             schemaVersion: 0.0.1
         summary:
           artifactType:
@@ -51,16 +56,18 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef report(policy_sha256: str, verdict: Input[Artifact], metrics:\
-          \ Output[Metrics], summary: Output[Markdown]) -> None:\n    \"\"\"Shows\
-          \ each gate's figure, bound and limit, and what the verdict means. Aggregates\
-          \ only.\"\"\"\n    from pathlib import Path\n\n    from privreg.report import\
-          \ markdown\n    from privreg.signing.trust import load_trust\n    from privreg.steps\
+          \ *\n\ndef report(\n    policy_sha256: str,\n    verdict: Input[Artifact],\n\
+          \    metrics: Output[Metrics],\n    summary: Output[Markdown],\n    page:\
+          \ Output[HTML],\n) -> None:\n    \"\"\"Shows each gate's figure, bound and\
+          \ limit, and what the verdict means. Aggregates only.\"\"\"\n    from pathlib\
+          \ import Path\n\n    from privreg.report import markdown, verdict_page\n\
+          \    from privreg.signing.trust import load_trust\n    from privreg.steps\
           \ import host\n    from privreg.steps.task import task\n    from privreg.steps.verify\
           \ import open_verdict\n\n    with task(policy_sha256) as files:\n      \
           \  document, _ = open_verdict(files.read(verdict, \"verdict\"), load_trust(host.trust_file()))\n\
           \        metrics.metadata.update(markdown.metrics(document))\n        Path(summary.path).write_text(markdown.summary(document),\
-          \ encoding=\"utf-8\")\n\n"
+          \ encoding=\"utf-8\")\n        Path(page.path).write_bytes(verdict_page.page(document))\n\
+          \n"
         image: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
 pipelineInfo:
   name: report
@@ -71,6 +78,10 @@ root:
         metrics:
           artifactSelectors:
           - outputArtifactKey: metrics
+            producerSubtask: report
+        page:
+          artifactSelectors:
+          - outputArtifactKey: page
             producerSubtask: report
         summary:
           artifactSelectors:
@@ -105,6 +116,10 @@ root:
       metrics:
         artifactType:
           schemaTitle: system.Metrics
+          schemaVersion: 0.0.1
+      page:
+        artifactType:
+          schemaTitle: system.HTML
           schemaVersion: 0.0.1
       summary:
         artifactType:

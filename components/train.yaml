@@ -3,6 +3,7 @@
 # Description: Trains one side with its signed profile, and stores the model with its replay record.
 # Inputs:
 #    approval: system.Artifact
+#    cache: str [Default: '']
 #    dataset: system.Dataset
 #    device: str [Default: 'auto']
 #    policy_sha256: str
@@ -23,6 +24,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -61,14 +66,14 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef train(\n    approval: Input[Artifact],\n    policy_sha256: str,\n\
           \    side: str,\n    dataset: Input[Dataset],\n    model: Output[Model],\n\
-          \    device: str = \"auto\",\n) -> None:\n    \"\"\"Trains one side with\
-          \ its signed profile, and stores the model with its replay record.\"\"\"\
-          \n    from privreg.steps.approval import as_side, open_approval\n    from\
-          \ privreg.steps.task import task\n    from privreg.steps.train import train\
-          \ as step\n\n    with task(policy_sha256) as files:\n        approved =\
-          \ open_approval(approval.path, policy_sha256)\n        step(approved, as_side(side),\
-          \ files.read(dataset, \"dataset\"), device, files.write(model, \"model\"\
-          ))\n\n"
+          \    device: str = \"auto\",\n    cache: str = \"\",\n) -> None:\n    \"\
+          \"\"Trains one side with its signed profile, and stores the model with its\
+          \ replay record.\"\"\"\n    from privreg.steps.approval import as_side,\
+          \ open_approval\n    from privreg.steps.task import task\n    from privreg.steps.train\
+          \ import train as step\n\n    with task(policy_sha256) as files:\n     \
+          \   approved = open_approval(approval.path, policy_sha256)\n        step(approved,\
+          \ as_side(side), files.read(dataset, \"dataset\"), device, files.write(model,\
+          \ \"model\"), cache)\n\n"
         image: registry.example/privreg-train@sha256:0000000000000000000000000000000000000000000000000000000000000000
 pipelineInfo:
   name: train
@@ -93,6 +98,8 @@ root:
             dataset:
               componentInputArtifact: dataset
           parameters:
+            cache:
+              componentInputParameter: cache
             device:
               componentInputParameter: device
             policy_sha256:
@@ -112,6 +119,10 @@ root:
           schemaTitle: system.Dataset
           schemaVersion: 0.0.1
     parameters:
+      cache:
+        defaultValue: ''
+        isOptional: true
+        parameterType: STRING
       device:
         defaultValue: auto
         isOptional: true

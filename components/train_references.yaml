@@ -3,6 +3,7 @@
 # Description: Trains share `shard` of `shards` of one side's references with that side's profile, and keeps their margins.
 # Inputs:
 #    approval: system.Artifact
+#    cache: str [Default: '']
 #    dataset: system.Dataset
 #    device: str [Default: 'auto']
 #    policy_sha256: str
@@ -25,6 +26,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -72,14 +77,15 @@ deploymentSpec:
           \ *\n\ndef train_references(\n    approval: Input[Artifact],\n    policy_sha256:\
           \ str,\n    side: str,\n    dataset: Input[Dataset],\n    references: Output[Artifact],\n\
           \    device: str = \"auto\",\n    shard: int = 0,\n    shards: int = 1,\n\
-          ) -> None:\n    \"\"\"Trains share `shard` of `shards` of one side's references\
-          \ with that side's profile, and keeps their margins.\"\"\"\n    from privreg.steps.approval\
-          \ import as_side, open_approval\n    from privreg.steps.task import task\n\
-          \    from privreg.steps.train import references as step\n\n    with task(policy_sha256)\
-          \ as files:\n        approved = open_approval(approval.path, policy_sha256)\n\
-          \        data, out = files.read(dataset, \"dataset\"), files.write(references,\
-          \ \"references\")\n        step(approved, as_side(side), data, device, out,\
-          \ int(shard), int(shards))\n\n"
+          \    cache: str = \"\",\n) -> None:\n    \"\"\"Trains share `shard` of `shards`\
+          \ of one side's references with that side's profile, and keeps their margins.\"\
+          \"\"\n    from privreg.steps.approval import as_side, open_approval\n  \
+          \  from privreg.steps.task import task\n    from privreg.steps.train import\
+          \ references as step\n\n    with task(policy_sha256) as files:\n       \
+          \ approved = open_approval(approval.path, policy_sha256)\n        data,\
+          \ out = files.read(dataset, \"dataset\"), files.write(references, \"references\"\
+          )\n        step(approved, as_side(side), data, device, out, int(shard),\
+          \ int(shards), cache)\n\n"
         image: registry.example/privreg-train@sha256:0000000000000000000000000000000000000000000000000000000000000000
 pipelineInfo:
   name: train-references
@@ -104,6 +110,8 @@ root:
             dataset:
               componentInputArtifact: dataset
           parameters:
+            cache:
+              componentInputParameter: cache
             device:
               componentInputParameter: device
             policy_sha256:
@@ -127,6 +135,10 @@ root:
           schemaTitle: system.Dataset
           schemaVersion: 0.0.1
     parameters:
+      cache:
+        defaultValue: ''
+        isOptional: true
+        parameterType: STRING
       device:
         defaultValue: auto
         isOptional: true

@@ -3,6 +3,7 @@
 # Description: Trains a baseline and a candidate, attacks both, signs a verdict and annotates the candidate.
 # Inputs:
 #    approval_uri: str
+#    cache_uri: str [Default: '']
 #    data_uri: str
 #    policy_sha256: str
 #    registry: str
@@ -1016,6 +1017,10 @@ components:
           artifactType:
             schemaTitle: system.Metrics
             schemaVersion: 0.0.1
+        page:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
         summary:
           artifactType:
             schemaTitle: system.Markdown
@@ -1036,6 +1041,10 @@ components:
         metrics:
           artifactType:
             schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+        page:
+          artifactType:
+            schemaTitle: system.HTML
             schemaVersion: 0.0.1
         summary:
           artifactType:
@@ -1286,6 +1295,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1313,6 +1326,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1340,6 +1357,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1367,6 +1388,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1394,6 +1419,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1429,6 +1458,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1464,6 +1497,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1499,6 +1536,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1534,6 +1575,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1569,6 +1614,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1604,6 +1653,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1639,6 +1692,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1956,11 +2013,11 @@ deploymentSpec:
           \ import model_file\n    from privreg.steps.task import task\n    from privreg.steps.verify\
           \ import verify\n\n    with task(policy_sha256) as files:\n        model\
           \ = model_file(files.read(candidate, \"model\"), \"candidate\")\n      \
-          \  verify(files.read(verdict, \"verdict\"), trust=host.trust_file(), model=model)\n\
-          \        if not approved:\n            raise NotApprovedError(\n       \
-          \         \"the verdict is a pass, but the registry does not approve the\
-          \ model\",\n                \"`privreg verify REGISTRY#NAME@DIGEST` says\
-          \ why.\",\n            )\n\n"
+          \  verify(files.read(verdict, \"verdict\"), trust=host.trust_file(), model=model,\
+          \ restricted_outputs=True)\n        if not approved:\n            raise\
+          \ NotApprovedError(\n                \"the verdict is a pass, but the registry\
+          \ does not approve the model\",\n                \"`privreg verify REGISTRY#NAME@DIGEST`\
+          \ says why.\",\n            )\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2004,11 +2061,11 @@ deploymentSpec:
           \ import model_file\n    from privreg.steps.task import task\n    from privreg.steps.verify\
           \ import verify\n\n    with task(policy_sha256) as files:\n        model\
           \ = model_file(files.read(candidate, \"model\"), \"candidate\")\n      \
-          \  verify(files.read(verdict, \"verdict\"), trust=host.trust_file(), model=model)\n\
-          \        if not approved:\n            raise NotApprovedError(\n       \
-          \         \"the verdict is a pass, but the registry does not approve the\
-          \ model\",\n                \"`privreg verify REGISTRY#NAME@DIGEST` says\
-          \ why.\",\n            )\n\n"
+          \  verify(files.read(verdict, \"verdict\"), trust=host.trust_file(), model=model,\
+          \ restricted_outputs=True)\n        if not approved:\n            raise\
+          \ NotApprovedError(\n                \"the verdict is a pass, but the registry\
+          \ does not approve the model\",\n                \"`privreg verify REGISTRY#NAME@DIGEST`\
+          \ says why.\",\n            )\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2265,16 +2322,18 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef report(policy_sha256: str, verdict: Input[Artifact], metrics:\
-          \ Output[Metrics], summary: Output[Markdown]) -> None:\n    \"\"\"Shows\
-          \ each gate's figure, bound and limit, and what the verdict means. Aggregates\
-          \ only.\"\"\"\n    from pathlib import Path\n\n    from privreg.report import\
-          \ markdown\n    from privreg.signing.trust import load_trust\n    from privreg.steps\
+          \ *\n\ndef report(\n    policy_sha256: str,\n    verdict: Input[Artifact],\n\
+          \    metrics: Output[Metrics],\n    summary: Output[Markdown],\n    page:\
+          \ Output[HTML],\n) -> None:\n    \"\"\"Shows each gate's figure, bound and\
+          \ limit, and what the verdict means. Aggregates only.\"\"\"\n    from pathlib\
+          \ import Path\n\n    from privreg.report import markdown, verdict_page\n\
+          \    from privreg.signing.trust import load_trust\n    from privreg.steps\
           \ import host\n    from privreg.steps.task import task\n    from privreg.steps.verify\
           \ import open_verdict\n\n    with task(policy_sha256) as files:\n      \
           \  document, _ = open_verdict(files.read(verdict, \"verdict\"), load_trust(host.trust_file()))\n\
           \        metrics.metadata.update(markdown.metrics(document))\n        Path(summary.path).write_text(markdown.summary(document),\
-          \ encoding=\"utf-8\")\n\n"
+          \ encoding=\"utf-8\")\n        Path(page.path).write_bytes(verdict_page.page(document))\n\
+          \n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2310,16 +2369,18 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef report(policy_sha256: str, verdict: Input[Artifact], metrics:\
-          \ Output[Metrics], summary: Output[Markdown]) -> None:\n    \"\"\"Shows\
-          \ each gate's figure, bound and limit, and what the verdict means. Aggregates\
-          \ only.\"\"\"\n    from pathlib import Path\n\n    from privreg.report import\
-          \ markdown\n    from privreg.signing.trust import load_trust\n    from privreg.steps\
+          \ *\n\ndef report(\n    policy_sha256: str,\n    verdict: Input[Artifact],\n\
+          \    metrics: Output[Metrics],\n    summary: Output[Markdown],\n    page:\
+          \ Output[HTML],\n) -> None:\n    \"\"\"Shows each gate's figure, bound and\
+          \ limit, and what the verdict means. Aggregates only.\"\"\"\n    from pathlib\
+          \ import Path\n\n    from privreg.report import markdown, verdict_page\n\
+          \    from privreg.signing.trust import load_trust\n    from privreg.steps\
           \ import host\n    from privreg.steps.task import task\n    from privreg.steps.verify\
           \ import open_verdict\n\n    with task(policy_sha256) as files:\n      \
           \  document, _ = open_verdict(files.read(verdict, \"verdict\"), load_trust(host.trust_file()))\n\
           \        metrics.metadata.update(markdown.metrics(document))\n        Path(summary.path).write_text(markdown.summary(document),\
-          \ encoding=\"utf-8\")\n\n"
+          \ encoding=\"utf-8\")\n        Path(page.path).write_bytes(verdict_page.page(document))\n\
+          \n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2668,14 +2729,14 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef train(\n    approval: Input[Artifact],\n    policy_sha256: str,\n\
           \    side: str,\n    dataset: Input[Dataset],\n    model: Output[Model],\n\
-          \    device: str = \"auto\",\n) -> None:\n    \"\"\"Trains one side with\
-          \ its signed profile, and stores the model with its replay record.\"\"\"\
-          \n    from privreg.steps.approval import as_side, open_approval\n    from\
-          \ privreg.steps.task import task\n    from privreg.steps.train import train\
-          \ as step\n\n    with task(policy_sha256) as files:\n        approved =\
-          \ open_approval(approval.path, policy_sha256)\n        step(approved, as_side(side),\
-          \ files.read(dataset, \"dataset\"), device, files.write(model, \"model\"\
-          ))\n\n"
+          \    device: str = \"auto\",\n    cache: str = \"\",\n) -> None:\n    \"\
+          \"\"Trains one side with its signed profile, and stores the model with its\
+          \ replay record.\"\"\"\n    from privreg.steps.approval import as_side,\
+          \ open_approval\n    from privreg.steps.task import task\n    from privreg.steps.train\
+          \ import train as step\n\n    with task(policy_sha256) as files:\n     \
+          \   approved = open_approval(approval.path, policy_sha256)\n        step(approved,\
+          \ as_side(side), files.read(dataset, \"dataset\"), device, files.write(model,\
+          \ \"model\"), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-train@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2718,14 +2779,14 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef train(\n    approval: Input[Artifact],\n    policy_sha256: str,\n\
           \    side: str,\n    dataset: Input[Dataset],\n    model: Output[Model],\n\
-          \    device: str = \"auto\",\n) -> None:\n    \"\"\"Trains one side with\
-          \ its signed profile, and stores the model with its replay record.\"\"\"\
-          \n    from privreg.steps.approval import as_side, open_approval\n    from\
-          \ privreg.steps.task import task\n    from privreg.steps.train import train\
-          \ as step\n\n    with task(policy_sha256) as files:\n        approved =\
-          \ open_approval(approval.path, policy_sha256)\n        step(approved, as_side(side),\
-          \ files.read(dataset, \"dataset\"), device, files.write(model, \"model\"\
-          ))\n\n"
+          \    device: str = \"auto\",\n    cache: str = \"\",\n) -> None:\n    \"\
+          \"\"Trains one side with its signed profile, and stores the model with its\
+          \ replay record.\"\"\"\n    from privreg.steps.approval import as_side,\
+          \ open_approval\n    from privreg.steps.task import task\n    from privreg.steps.train\
+          \ import train as step\n\n    with task(policy_sha256) as files:\n     \
+          \   approved = open_approval(approval.path, policy_sha256)\n        step(approved,\
+          \ as_side(side), files.read(dataset, \"dataset\"), device, files.write(model,\
+          \ \"model\"), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-train@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2768,14 +2829,14 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef train(\n    approval: Input[Artifact],\n    policy_sha256: str,\n\
           \    side: str,\n    dataset: Input[Dataset],\n    model: Output[Model],\n\
-          \    device: str = \"auto\",\n) -> None:\n    \"\"\"Trains one side with\
-          \ its signed profile, and stores the model with its replay record.\"\"\"\
-          \n    from privreg.steps.approval import as_side, open_approval\n    from\
-          \ privreg.steps.task import task\n    from privreg.steps.train import train\
-          \ as step\n\n    with task(policy_sha256) as files:\n        approved =\
-          \ open_approval(approval.path, policy_sha256)\n        step(approved, as_side(side),\
-          \ files.read(dataset, \"dataset\"), device, files.write(model, \"model\"\
-          ))\n\n"
+          \    device: str = \"auto\",\n    cache: str = \"\",\n) -> None:\n    \"\
+          \"\"Trains one side with its signed profile, and stores the model with its\
+          \ replay record.\"\"\"\n    from privreg.steps.approval import as_side,\
+          \ open_approval\n    from privreg.steps.task import task\n    from privreg.steps.train\
+          \ import train as step\n\n    with task(policy_sha256) as files:\n     \
+          \   approved = open_approval(approval.path, policy_sha256)\n        step(approved,\
+          \ as_side(side), files.read(dataset, \"dataset\"), device, files.write(model,\
+          \ \"model\"), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-train@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2818,14 +2879,14 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef train(\n    approval: Input[Artifact],\n    policy_sha256: str,\n\
           \    side: str,\n    dataset: Input[Dataset],\n    model: Output[Model],\n\
-          \    device: str = \"auto\",\n) -> None:\n    \"\"\"Trains one side with\
-          \ its signed profile, and stores the model with its replay record.\"\"\"\
-          \n    from privreg.steps.approval import as_side, open_approval\n    from\
-          \ privreg.steps.task import task\n    from privreg.steps.train import train\
-          \ as step\n\n    with task(policy_sha256) as files:\n        approved =\
-          \ open_approval(approval.path, policy_sha256)\n        step(approved, as_side(side),\
-          \ files.read(dataset, \"dataset\"), device, files.write(model, \"model\"\
-          ))\n\n"
+          \    device: str = \"auto\",\n    cache: str = \"\",\n) -> None:\n    \"\
+          \"\"Trains one side with its signed profile, and stores the model with its\
+          \ replay record.\"\"\"\n    from privreg.steps.approval import as_side,\
+          \ open_approval\n    from privreg.steps.task import task\n    from privreg.steps.train\
+          \ import train as step\n\n    with task(policy_sha256) as files:\n     \
+          \   approved = open_approval(approval.path, policy_sha256)\n        step(approved,\
+          \ as_side(side), files.read(dataset, \"dataset\"), device, files.write(model,\
+          \ \"model\"), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-train@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2869,14 +2930,15 @@ deploymentSpec:
           \ *\n\ndef train_references(\n    approval: Input[Artifact],\n    policy_sha256:\
           \ str,\n    side: str,\n    dataset: Input[Dataset],\n    references: Output[Artifact],\n\
           \    device: str = \"auto\",\n    shard: int = 0,\n    shards: int = 1,\n\
-          ) -> None:\n    \"\"\"Trains share `shard` of `shards` of one side's references\
-          \ with that side's profile, and keeps their margins.\"\"\"\n    from privreg.steps.approval\
-          \ import as_side, open_approval\n    from privreg.steps.task import task\n\
-          \    from privreg.steps.train import references as step\n\n    with task(policy_sha256)\
-          \ as files:\n        approved = open_approval(approval.path, policy_sha256)\n\
-          \        data, out = files.read(dataset, \"dataset\"), files.write(references,\
-          \ \"references\")\n        step(approved, as_side(side), data, device, out,\
-          \ int(shard), int(shards))\n\n"
+          \    cache: str = \"\",\n) -> None:\n    \"\"\"Trains share `shard` of `shards`\
+          \ of one side's references with that side's profile, and keeps their margins.\"\
+          \"\"\n    from privreg.steps.approval import as_side, open_approval\n  \
+          \  from privreg.steps.task import task\n    from privreg.steps.train import\
+          \ references as step\n\n    with task(policy_sha256) as files:\n       \
+          \ approved = open_approval(approval.path, policy_sha256)\n        data,\
+          \ out = files.read(dataset, \"dataset\"), files.write(references, \"references\"\
+          )\n        step(approved, as_side(side), data, device, out, int(shard),\
+          \ int(shards), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-train@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2920,14 +2982,15 @@ deploymentSpec:
           \ *\n\ndef train_references(\n    approval: Input[Artifact],\n    policy_sha256:\
           \ str,\n    side: str,\n    dataset: Input[Dataset],\n    references: Output[Artifact],\n\
           \    device: str = \"auto\",\n    shard: int = 0,\n    shards: int = 1,\n\
-          ) -> None:\n    \"\"\"Trains share `shard` of `shards` of one side's references\
-          \ with that side's profile, and keeps their margins.\"\"\"\n    from privreg.steps.approval\
-          \ import as_side, open_approval\n    from privreg.steps.task import task\n\
-          \    from privreg.steps.train import references as step\n\n    with task(policy_sha256)\
-          \ as files:\n        approved = open_approval(approval.path, policy_sha256)\n\
-          \        data, out = files.read(dataset, \"dataset\"), files.write(references,\
-          \ \"references\")\n        step(approved, as_side(side), data, device, out,\
-          \ int(shard), int(shards))\n\n"
+          \    cache: str = \"\",\n) -> None:\n    \"\"\"Trains share `shard` of `shards`\
+          \ of one side's references with that side's profile, and keeps their margins.\"\
+          \"\"\n    from privreg.steps.approval import as_side, open_approval\n  \
+          \  from privreg.steps.task import task\n    from privreg.steps.train import\
+          \ references as step\n\n    with task(policy_sha256) as files:\n       \
+          \ approved = open_approval(approval.path, policy_sha256)\n        data,\
+          \ out = files.read(dataset, \"dataset\"), files.write(references, \"references\"\
+          )\n        step(approved, as_side(side), data, device, out, int(shard),\
+          \ int(shards), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-train@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2971,14 +3034,15 @@ deploymentSpec:
           \ *\n\ndef train_references(\n    approval: Input[Artifact],\n    policy_sha256:\
           \ str,\n    side: str,\n    dataset: Input[Dataset],\n    references: Output[Artifact],\n\
           \    device: str = \"auto\",\n    shard: int = 0,\n    shards: int = 1,\n\
-          ) -> None:\n    \"\"\"Trains share `shard` of `shards` of one side's references\
-          \ with that side's profile, and keeps their margins.\"\"\"\n    from privreg.steps.approval\
-          \ import as_side, open_approval\n    from privreg.steps.task import task\n\
-          \    from privreg.steps.train import references as step\n\n    with task(policy_sha256)\
-          \ as files:\n        approved = open_approval(approval.path, policy_sha256)\n\
-          \        data, out = files.read(dataset, \"dataset\"), files.write(references,\
-          \ \"references\")\n        step(approved, as_side(side), data, device, out,\
-          \ int(shard), int(shards))\n\n"
+          \    cache: str = \"\",\n) -> None:\n    \"\"\"Trains share `shard` of `shards`\
+          \ of one side's references with that side's profile, and keeps their margins.\"\
+          \"\"\n    from privreg.steps.approval import as_side, open_approval\n  \
+          \  from privreg.steps.task import task\n    from privreg.steps.train import\
+          \ references as step\n\n    with task(policy_sha256) as files:\n       \
+          \ approved = open_approval(approval.path, policy_sha256)\n        data,\
+          \ out = files.read(dataset, \"dataset\"), files.write(references, \"references\"\
+          )\n        step(approved, as_side(side), data, device, out, int(shard),\
+          \ int(shards), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-train@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -3022,14 +3086,15 @@ deploymentSpec:
           \ *\n\ndef train_references(\n    approval: Input[Artifact],\n    policy_sha256:\
           \ str,\n    side: str,\n    dataset: Input[Dataset],\n    references: Output[Artifact],\n\
           \    device: str = \"auto\",\n    shard: int = 0,\n    shards: int = 1,\n\
-          ) -> None:\n    \"\"\"Trains share `shard` of `shards` of one side's references\
-          \ with that side's profile, and keeps their margins.\"\"\"\n    from privreg.steps.approval\
-          \ import as_side, open_approval\n    from privreg.steps.task import task\n\
-          \    from privreg.steps.train import references as step\n\n    with task(policy_sha256)\
-          \ as files:\n        approved = open_approval(approval.path, policy_sha256)\n\
-          \        data, out = files.read(dataset, \"dataset\"), files.write(references,\
-          \ \"references\")\n        step(approved, as_side(side), data, device, out,\
-          \ int(shard), int(shards))\n\n"
+          \    cache: str = \"\",\n) -> None:\n    \"\"\"Trains share `shard` of `shards`\
+          \ of one side's references with that side's profile, and keeps their margins.\"\
+          \"\"\n    from privreg.steps.approval import as_side, open_approval\n  \
+          \  from privreg.steps.task import task\n    from privreg.steps.train import\
+          \ references as step\n\n    with task(policy_sha256) as files:\n       \
+          \ approved = open_approval(approval.path, policy_sha256)\n        data,\
+          \ out = files.read(dataset, \"dataset\"), files.write(references, \"references\"\
+          )\n        step(approved, as_side(side), data, device, out, int(shard),\
+          \ int(shards), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-train@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -3073,14 +3138,15 @@ deploymentSpec:
           \ *\n\ndef train_references(\n    approval: Input[Artifact],\n    policy_sha256:\
           \ str,\n    side: str,\n    dataset: Input[Dataset],\n    references: Output[Artifact],\n\
           \    device: str = \"auto\",\n    shard: int = 0,\n    shards: int = 1,\n\
-          ) -> None:\n    \"\"\"Trains share `shard` of `shards` of one side's references\
-          \ with that side's profile, and keeps their margins.\"\"\"\n    from privreg.steps.approval\
-          \ import as_side, open_approval\n    from privreg.steps.task import task\n\
-          \    from privreg.steps.train import references as step\n\n    with task(policy_sha256)\
-          \ as files:\n        approved = open_approval(approval.path, policy_sha256)\n\
-          \        data, out = files.read(dataset, \"dataset\"), files.write(references,\
-          \ \"references\")\n        step(approved, as_side(side), data, device, out,\
-          \ int(shard), int(shards))\n\n"
+          \    cache: str = \"\",\n) -> None:\n    \"\"\"Trains share `shard` of `shards`\
+          \ of one side's references with that side's profile, and keeps their margins.\"\
+          \"\"\n    from privreg.steps.approval import as_side, open_approval\n  \
+          \  from privreg.steps.task import task\n    from privreg.steps.train import\
+          \ references as step\n\n    with task(policy_sha256) as files:\n       \
+          \ approved = open_approval(approval.path, policy_sha256)\n        data,\
+          \ out = files.read(dataset, \"dataset\"), files.write(references, \"references\"\
+          )\n        step(approved, as_side(side), data, device, out, int(shard),\
+          \ int(shards), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-train@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -3124,14 +3190,15 @@ deploymentSpec:
           \ *\n\ndef train_references(\n    approval: Input[Artifact],\n    policy_sha256:\
           \ str,\n    side: str,\n    dataset: Input[Dataset],\n    references: Output[Artifact],\n\
           \    device: str = \"auto\",\n    shard: int = 0,\n    shards: int = 1,\n\
-          ) -> None:\n    \"\"\"Trains share `shard` of `shards` of one side's references\
-          \ with that side's profile, and keeps their margins.\"\"\"\n    from privreg.steps.approval\
-          \ import as_side, open_approval\n    from privreg.steps.task import task\n\
-          \    from privreg.steps.train import references as step\n\n    with task(policy_sha256)\
-          \ as files:\n        approved = open_approval(approval.path, policy_sha256)\n\
-          \        data, out = files.read(dataset, \"dataset\"), files.write(references,\
-          \ \"references\")\n        step(approved, as_side(side), data, device, out,\
-          \ int(shard), int(shards))\n\n"
+          \    cache: str = \"\",\n) -> None:\n    \"\"\"Trains share `shard` of `shards`\
+          \ of one side's references with that side's profile, and keeps their margins.\"\
+          \"\"\n    from privreg.steps.approval import as_side, open_approval\n  \
+          \  from privreg.steps.task import task\n    from privreg.steps.train import\
+          \ references as step\n\n    with task(policy_sha256) as files:\n       \
+          \ approved = open_approval(approval.path, policy_sha256)\n        data,\
+          \ out = files.read(dataset, \"dataset\"), files.write(references, \"references\"\
+          )\n        step(approved, as_side(side), data, device, out, int(shard),\
+          \ int(shards), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-train@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -3175,14 +3242,15 @@ deploymentSpec:
           \ *\n\ndef train_references(\n    approval: Input[Artifact],\n    policy_sha256:\
           \ str,\n    side: str,\n    dataset: Input[Dataset],\n    references: Output[Artifact],\n\
           \    device: str = \"auto\",\n    shard: int = 0,\n    shards: int = 1,\n\
-          ) -> None:\n    \"\"\"Trains share `shard` of `shards` of one side's references\
-          \ with that side's profile, and keeps their margins.\"\"\"\n    from privreg.steps.approval\
-          \ import as_side, open_approval\n    from privreg.steps.task import task\n\
-          \    from privreg.steps.train import references as step\n\n    with task(policy_sha256)\
-          \ as files:\n        approved = open_approval(approval.path, policy_sha256)\n\
-          \        data, out = files.read(dataset, \"dataset\"), files.write(references,\
-          \ \"references\")\n        step(approved, as_side(side), data, device, out,\
-          \ int(shard), int(shards))\n\n"
+          \    cache: str = \"\",\n) -> None:\n    \"\"\"Trains share `shard` of `shards`\
+          \ of one side's references with that side's profile, and keeps their margins.\"\
+          \"\"\n    from privreg.steps.approval import as_side, open_approval\n  \
+          \  from privreg.steps.task import task\n    from privreg.steps.train import\
+          \ references as step\n\n    with task(policy_sha256) as files:\n       \
+          \ approved = open_approval(approval.path, policy_sha256)\n        data,\
+          \ out = files.read(dataset, \"dataset\"), files.write(references, \"references\"\
+          )\n        step(approved, as_side(side), data, device, out, int(shard),\
+          \ int(shards), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-train@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -3226,14 +3294,15 @@ deploymentSpec:
           \ *\n\ndef train_references(\n    approval: Input[Artifact],\n    policy_sha256:\
           \ str,\n    side: str,\n    dataset: Input[Dataset],\n    references: Output[Artifact],\n\
           \    device: str = \"auto\",\n    shard: int = 0,\n    shards: int = 1,\n\
-          ) -> None:\n    \"\"\"Trains share `shard` of `shards` of one side's references\
-          \ with that side's profile, and keeps their margins.\"\"\"\n    from privreg.steps.approval\
-          \ import as_side, open_approval\n    from privreg.steps.task import task\n\
-          \    from privreg.steps.train import references as step\n\n    with task(policy_sha256)\
-          \ as files:\n        approved = open_approval(approval.path, policy_sha256)\n\
-          \        data, out = files.read(dataset, \"dataset\"), files.write(references,\
-          \ \"references\")\n        step(approved, as_side(side), data, device, out,\
-          \ int(shard), int(shards))\n\n"
+          \    cache: str = \"\",\n) -> None:\n    \"\"\"Trains share `shard` of `shards`\
+          \ of one side's references with that side's profile, and keeps their margins.\"\
+          \"\"\n    from privreg.steps.approval import as_side, open_approval\n  \
+          \  from privreg.steps.task import task\n    from privreg.steps.train import\
+          \ references as step\n\n    with task(policy_sha256) as files:\n       \
+          \ approved = open_approval(approval.path, policy_sha256)\n        data,\
+          \ out = files.read(dataset, \"dataset\"), files.write(references, \"references\"\
+          )\n        step(approved, as_side(side), data, device, out, int(shard),\
+          \ int(shards), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-train@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -3772,6 +3841,8 @@ root:
                 outputArtifactKey: dataset
                 producerTask: prepare-data
           parameters:
+            cache:
+              componentInputParameter: cache_uri
             device:
               runtimeValue:
                 constant: cuda
@@ -3809,6 +3880,8 @@ root:
                 outputArtifactKey: dataset
                 producerTask: prepare-data
           parameters:
+            cache:
+              componentInputParameter: cache_uri
             device:
               runtimeValue:
                 constant: cuda
@@ -3846,6 +3919,8 @@ root:
                 outputArtifactKey: dataset
                 producerTask: prepare-data
           parameters:
+            cache:
+              componentInputParameter: cache_uri
             device:
               runtimeValue:
                 constant: cuda
@@ -3889,6 +3964,8 @@ root:
                 outputArtifactKey: dataset
                 producerTask: prepare-data
           parameters:
+            cache:
+              componentInputParameter: cache_uri
             device:
               runtimeValue:
                 constant: cuda
@@ -3932,6 +4009,8 @@ root:
                 outputArtifactKey: dataset
                 producerTask: prepare-data
           parameters:
+            cache:
+              componentInputParameter: cache_uri
             device:
               runtimeValue:
                 constant: cuda
@@ -3975,6 +4054,8 @@ root:
                 outputArtifactKey: dataset
                 producerTask: prepare-data
           parameters:
+            cache:
+              componentInputParameter: cache_uri
             device:
               runtimeValue:
                 constant: cuda
@@ -4025,8 +4106,15 @@ root:
       approval_uri:
         description: The folder that `privreg approve` wrote.
         parameterType: STRING
+      cache_uri:
+        defaultValue: ''
+        description: A folder for checkpoints and finished training. A replay never
+          reads it.
+        isOptional: true
+        parameterType: STRING
       data_uri:
-        description: The CSV or Parquet table.
+        description: The CSV or Parquet table, or other data as `privreg submit` prepares
+          it.
         parameterType: STRING
       policy_sha256:
         description: The digest of the approved policy, which binds everything that

@@ -3,6 +3,7 @@
 # Description: Trains a baseline and a candidate, attacks both, signs a verdict and annotates the candidate.
 # Inputs:
 #    approval_uri: str
+#    cache_uri: str [Default: '']
 #    data_uri: str
 #    policy_sha256: str
 #    registry: str
@@ -1016,6 +1017,10 @@ components:
           artifactType:
             schemaTitle: system.Metrics
             schemaVersion: 0.0.1
+        page:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
         summary:
           artifactType:
             schemaTitle: system.Markdown
@@ -1036,6 +1041,10 @@ components:
         metrics:
           artifactType:
             schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+        page:
+          artifactType:
+            schemaTitle: system.HTML
             schemaVersion: 0.0.1
         summary:
           artifactType:
@@ -1286,6 +1295,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1313,6 +1326,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1340,6 +1357,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1367,6 +1388,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1394,6 +1419,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1429,6 +1458,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1464,6 +1497,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1499,6 +1536,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1534,6 +1575,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1569,6 +1614,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1604,6 +1653,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1639,6 +1692,10 @@ components:
             schemaTitle: system.Dataset
             schemaVersion: 0.0.1
       parameters:
+        cache:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         device:
           defaultValue: auto
           isOptional: true
@@ -1952,11 +2009,11 @@ deploymentSpec:
           \ import model_file\n    from privreg.steps.task import task\n    from privreg.steps.verify\
           \ import verify\n\n    with task(policy_sha256) as files:\n        model\
           \ = model_file(files.read(candidate, \"model\"), \"candidate\")\n      \
-          \  verify(files.read(verdict, \"verdict\"), trust=host.trust_file(), model=model)\n\
-          \        if not approved:\n            raise NotApprovedError(\n       \
-          \         \"the verdict is a pass, but the registry does not approve the\
-          \ model\",\n                \"`privreg verify REGISTRY#NAME@DIGEST` says\
-          \ why.\",\n            )\n\n"
+          \  verify(files.read(verdict, \"verdict\"), trust=host.trust_file(), model=model,\
+          \ restricted_outputs=True)\n        if not approved:\n            raise\
+          \ NotApprovedError(\n                \"the verdict is a pass, but the registry\
+          \ does not approve the model\",\n                \"`privreg verify REGISTRY#NAME@DIGEST`\
+          \ says why.\",\n            )\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2000,11 +2057,11 @@ deploymentSpec:
           \ import model_file\n    from privreg.steps.task import task\n    from privreg.steps.verify\
           \ import verify\n\n    with task(policy_sha256) as files:\n        model\
           \ = model_file(files.read(candidate, \"model\"), \"candidate\")\n      \
-          \  verify(files.read(verdict, \"verdict\"), trust=host.trust_file(), model=model)\n\
-          \        if not approved:\n            raise NotApprovedError(\n       \
-          \         \"the verdict is a pass, but the registry does not approve the\
-          \ model\",\n                \"`privreg verify REGISTRY#NAME@DIGEST` says\
-          \ why.\",\n            )\n\n"
+          \  verify(files.read(verdict, \"verdict\"), trust=host.trust_file(), model=model,\
+          \ restricted_outputs=True)\n        if not approved:\n            raise\
+          \ NotApprovedError(\n                \"the verdict is a pass, but the registry\
+          \ does not approve the model\",\n                \"`privreg verify REGISTRY#NAME@DIGEST`\
+          \ says why.\",\n            )\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2255,16 +2312,18 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef report(policy_sha256: str, verdict: Input[Artifact], metrics:\
-          \ Output[Metrics], summary: Output[Markdown]) -> None:\n    \"\"\"Shows\
-          \ each gate's figure, bound and limit, and what the verdict means. Aggregates\
-          \ only.\"\"\"\n    from pathlib import Path\n\n    from privreg.report import\
-          \ markdown\n    from privreg.signing.trust import load_trust\n    from privreg.steps\
+          \ *\n\ndef report(\n    policy_sha256: str,\n    verdict: Input[Artifact],\n\
+          \    metrics: Output[Metrics],\n    summary: Output[Markdown],\n    page:\
+          \ Output[HTML],\n) -> None:\n    \"\"\"Shows each gate's figure, bound and\
+          \ limit, and what the verdict means. Aggregates only.\"\"\"\n    from pathlib\
+          \ import Path\n\n    from privreg.report import markdown, verdict_page\n\
+          \    from privreg.signing.trust import load_trust\n    from privreg.steps\
           \ import host\n    from privreg.steps.task import task\n    from privreg.steps.verify\
           \ import open_verdict\n\n    with task(policy_sha256) as files:\n      \
           \  document, _ = open_verdict(files.read(verdict, \"verdict\"), load_trust(host.trust_file()))\n\
           \        metrics.metadata.update(markdown.metrics(document))\n        Path(summary.path).write_text(markdown.summary(document),\
-          \ encoding=\"utf-8\")\n\n"
+          \ encoding=\"utf-8\")\n        Path(page.path).write_bytes(verdict_page.page(document))\n\
+          \n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2300,16 +2359,18 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef report(policy_sha256: str, verdict: Input[Artifact], metrics:\
-          \ Output[Metrics], summary: Output[Markdown]) -> None:\n    \"\"\"Shows\
-          \ each gate's figure, bound and limit, and what the verdict means. Aggregates\
-          \ only.\"\"\"\n    from pathlib import Path\n\n    from privreg.report import\
-          \ markdown\n    from privreg.signing.trust import load_trust\n    from privreg.steps\
+          \ *\n\ndef report(\n    policy_sha256: str,\n    verdict: Input[Artifact],\n\
+          \    metrics: Output[Metrics],\n    summary: Output[Markdown],\n    page:\
+          \ Output[HTML],\n) -> None:\n    \"\"\"Shows each gate's figure, bound and\
+          \ limit, and what the verdict means. Aggregates only.\"\"\"\n    from pathlib\
+          \ import Path\n\n    from privreg.report import markdown, verdict_page\n\
+          \    from privreg.signing.trust import load_trust\n    from privreg.steps\
           \ import host\n    from privreg.steps.task import task\n    from privreg.steps.verify\
           \ import open_verdict\n\n    with task(policy_sha256) as files:\n      \
           \  document, _ = open_verdict(files.read(verdict, \"verdict\"), load_trust(host.trust_file()))\n\
           \        metrics.metadata.update(markdown.metrics(document))\n        Path(summary.path).write_text(markdown.summary(document),\
-          \ encoding=\"utf-8\")\n\n"
+          \ encoding=\"utf-8\")\n        Path(page.path).write_bytes(verdict_page.page(document))\n\
+          \n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2663,14 +2724,14 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef train(\n    approval: Input[Artifact],\n    policy_sha256: str,\n\
           \    side: str,\n    dataset: Input[Dataset],\n    model: Output[Model],\n\
-          \    device: str = \"auto\",\n) -> None:\n    \"\"\"Trains one side with\
-          \ its signed profile, and stores the model with its replay record.\"\"\"\
-          \n    from privreg.steps.approval import as_side, open_approval\n    from\
-          \ privreg.steps.task import task\n    from privreg.steps.train import train\
-          \ as step\n\n    with task(policy_sha256) as files:\n        approved =\
-          \ open_approval(approval.path, policy_sha256)\n        step(approved, as_side(side),\
-          \ files.read(dataset, \"dataset\"), device, files.write(model, \"model\"\
-          ))\n\n"
+          \    device: str = \"auto\",\n    cache: str = \"\",\n) -> None:\n    \"\
+          \"\"Trains one side with its signed profile, and stores the model with its\
+          \ replay record.\"\"\"\n    from privreg.steps.approval import as_side,\
+          \ open_approval\n    from privreg.steps.task import task\n    from privreg.steps.train\
+          \ import train as step\n\n    with task(policy_sha256) as files:\n     \
+          \   approved = open_approval(approval.path, policy_sha256)\n        step(approved,\
+          \ as_side(side), files.read(dataset, \"dataset\"), device, files.write(model,\
+          \ \"model\"), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2709,14 +2770,14 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef train(\n    approval: Input[Artifact],\n    policy_sha256: str,\n\
           \    side: str,\n    dataset: Input[Dataset],\n    model: Output[Model],\n\
-          \    device: str = \"auto\",\n) -> None:\n    \"\"\"Trains one side with\
-          \ its signed profile, and stores the model with its replay record.\"\"\"\
-          \n    from privreg.steps.approval import as_side, open_approval\n    from\
-          \ privreg.steps.task import task\n    from privreg.steps.train import train\
-          \ as step\n\n    with task(policy_sha256) as files:\n        approved =\
-          \ open_approval(approval.path, policy_sha256)\n        step(approved, as_side(side),\
-          \ files.read(dataset, \"dataset\"), device, files.write(model, \"model\"\
-          ))\n\n"
+          \    device: str = \"auto\",\n    cache: str = \"\",\n) -> None:\n    \"\
+          \"\"Trains one side with its signed profile, and stores the model with its\
+          \ replay record.\"\"\"\n    from privreg.steps.approval import as_side,\
+          \ open_approval\n    from privreg.steps.task import task\n    from privreg.steps.train\
+          \ import train as step\n\n    with task(policy_sha256) as files:\n     \
+          \   approved = open_approval(approval.path, policy_sha256)\n        step(approved,\
+          \ as_side(side), files.read(dataset, \"dataset\"), device, files.write(model,\
+          \ \"model\"), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2755,14 +2816,14 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef train(\n    approval: Input[Artifact],\n    policy_sha256: str,\n\
           \    side: str,\n    dataset: Input[Dataset],\n    model: Output[Model],\n\
-          \    device: str = \"auto\",\n) -> None:\n    \"\"\"Trains one side with\
-          \ its signed profile, and stores the model with its replay record.\"\"\"\
-          \n    from privreg.steps.approval import as_side, open_approval\n    from\
-          \ privreg.steps.task import task\n    from privreg.steps.train import train\
-          \ as step\n\n    with task(policy_sha256) as files:\n        approved =\
-          \ open_approval(approval.path, policy_sha256)\n        step(approved, as_side(side),\
-          \ files.read(dataset, \"dataset\"), device, files.write(model, \"model\"\
-          ))\n\n"
+          \    device: str = \"auto\",\n    cache: str = \"\",\n) -> None:\n    \"\
+          \"\"Trains one side with its signed profile, and stores the model with its\
+          \ replay record.\"\"\"\n    from privreg.steps.approval import as_side,\
+          \ open_approval\n    from privreg.steps.task import task\n    from privreg.steps.train\
+          \ import train as step\n\n    with task(policy_sha256) as files:\n     \
+          \   approved = open_approval(approval.path, policy_sha256)\n        step(approved,\
+          \ as_side(side), files.read(dataset, \"dataset\"), device, files.write(model,\
+          \ \"model\"), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2801,14 +2862,14 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef train(\n    approval: Input[Artifact],\n    policy_sha256: str,\n\
           \    side: str,\n    dataset: Input[Dataset],\n    model: Output[Model],\n\
-          \    device: str = \"auto\",\n) -> None:\n    \"\"\"Trains one side with\
-          \ its signed profile, and stores the model with its replay record.\"\"\"\
-          \n    from privreg.steps.approval import as_side, open_approval\n    from\
-          \ privreg.steps.task import task\n    from privreg.steps.train import train\
-          \ as step\n\n    with task(policy_sha256) as files:\n        approved =\
-          \ open_approval(approval.path, policy_sha256)\n        step(approved, as_side(side),\
-          \ files.read(dataset, \"dataset\"), device, files.write(model, \"model\"\
-          ))\n\n"
+          \    device: str = \"auto\",\n    cache: str = \"\",\n) -> None:\n    \"\
+          \"\"Trains one side with its signed profile, and stores the model with its\
+          \ replay record.\"\"\"\n    from privreg.steps.approval import as_side,\
+          \ open_approval\n    from privreg.steps.task import task\n    from privreg.steps.train\
+          \ import train as step\n\n    with task(policy_sha256) as files:\n     \
+          \   approved = open_approval(approval.path, policy_sha256)\n        step(approved,\
+          \ as_side(side), files.read(dataset, \"dataset\"), device, files.write(model,\
+          \ \"model\"), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2848,14 +2909,15 @@ deploymentSpec:
           \ *\n\ndef train_references(\n    approval: Input[Artifact],\n    policy_sha256:\
           \ str,\n    side: str,\n    dataset: Input[Dataset],\n    references: Output[Artifact],\n\
           \    device: str = \"auto\",\n    shard: int = 0,\n    shards: int = 1,\n\
-          ) -> None:\n    \"\"\"Trains share `shard` of `shards` of one side's references\
-          \ with that side's profile, and keeps their margins.\"\"\"\n    from privreg.steps.approval\
-          \ import as_side, open_approval\n    from privreg.steps.task import task\n\
-          \    from privreg.steps.train import references as step\n\n    with task(policy_sha256)\
-          \ as files:\n        approved = open_approval(approval.path, policy_sha256)\n\
-          \        data, out = files.read(dataset, \"dataset\"), files.write(references,\
-          \ \"references\")\n        step(approved, as_side(side), data, device, out,\
-          \ int(shard), int(shards))\n\n"
+          \    cache: str = \"\",\n) -> None:\n    \"\"\"Trains share `shard` of `shards`\
+          \ of one side's references with that side's profile, and keeps their margins.\"\
+          \"\"\n    from privreg.steps.approval import as_side, open_approval\n  \
+          \  from privreg.steps.task import task\n    from privreg.steps.train import\
+          \ references as step\n\n    with task(policy_sha256) as files:\n       \
+          \ approved = open_approval(approval.path, policy_sha256)\n        data,\
+          \ out = files.read(dataset, \"dataset\"), files.write(references, \"references\"\
+          )\n        step(approved, as_side(side), data, device, out, int(shard),\
+          \ int(shards), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2895,14 +2957,15 @@ deploymentSpec:
           \ *\n\ndef train_references(\n    approval: Input[Artifact],\n    policy_sha256:\
           \ str,\n    side: str,\n    dataset: Input[Dataset],\n    references: Output[Artifact],\n\
           \    device: str = \"auto\",\n    shard: int = 0,\n    shards: int = 1,\n\
-          ) -> None:\n    \"\"\"Trains share `shard` of `shards` of one side's references\
-          \ with that side's profile, and keeps their margins.\"\"\"\n    from privreg.steps.approval\
-          \ import as_side, open_approval\n    from privreg.steps.task import task\n\
-          \    from privreg.steps.train import references as step\n\n    with task(policy_sha256)\
-          \ as files:\n        approved = open_approval(approval.path, policy_sha256)\n\
-          \        data, out = files.read(dataset, \"dataset\"), files.write(references,\
-          \ \"references\")\n        step(approved, as_side(side), data, device, out,\
-          \ int(shard), int(shards))\n\n"
+          \    cache: str = \"\",\n) -> None:\n    \"\"\"Trains share `shard` of `shards`\
+          \ of one side's references with that side's profile, and keeps their margins.\"\
+          \"\"\n    from privreg.steps.approval import as_side, open_approval\n  \
+          \  from privreg.steps.task import task\n    from privreg.steps.train import\
+          \ references as step\n\n    with task(policy_sha256) as files:\n       \
+          \ approved = open_approval(approval.path, policy_sha256)\n        data,\
+          \ out = files.read(dataset, \"dataset\"), files.write(references, \"references\"\
+          )\n        step(approved, as_side(side), data, device, out, int(shard),\
+          \ int(shards), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2942,14 +3005,15 @@ deploymentSpec:
           \ *\n\ndef train_references(\n    approval: Input[Artifact],\n    policy_sha256:\
           \ str,\n    side: str,\n    dataset: Input[Dataset],\n    references: Output[Artifact],\n\
           \    device: str = \"auto\",\n    shard: int = 0,\n    shards: int = 1,\n\
-          ) -> None:\n    \"\"\"Trains share `shard` of `shards` of one side's references\
-          \ with that side's profile, and keeps their margins.\"\"\"\n    from privreg.steps.approval\
-          \ import as_side, open_approval\n    from privreg.steps.task import task\n\
-          \    from privreg.steps.train import references as step\n\n    with task(policy_sha256)\
-          \ as files:\n        approved = open_approval(approval.path, policy_sha256)\n\
-          \        data, out = files.read(dataset, \"dataset\"), files.write(references,\
-          \ \"references\")\n        step(approved, as_side(side), data, device, out,\
-          \ int(shard), int(shards))\n\n"
+          \    cache: str = \"\",\n) -> None:\n    \"\"\"Trains share `shard` of `shards`\
+          \ of one side's references with that side's profile, and keeps their margins.\"\
+          \"\"\n    from privreg.steps.approval import as_side, open_approval\n  \
+          \  from privreg.steps.task import task\n    from privreg.steps.train import\
+          \ references as step\n\n    with task(policy_sha256) as files:\n       \
+          \ approved = open_approval(approval.path, policy_sha256)\n        data,\
+          \ out = files.read(dataset, \"dataset\"), files.write(references, \"references\"\
+          )\n        step(approved, as_side(side), data, device, out, int(shard),\
+          \ int(shards), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -2989,14 +3053,15 @@ deploymentSpec:
           \ *\n\ndef train_references(\n    approval: Input[Artifact],\n    policy_sha256:\
           \ str,\n    side: str,\n    dataset: Input[Dataset],\n    references: Output[Artifact],\n\
           \    device: str = \"auto\",\n    shard: int = 0,\n    shards: int = 1,\n\
-          ) -> None:\n    \"\"\"Trains share `shard` of `shards` of one side's references\
-          \ with that side's profile, and keeps their margins.\"\"\"\n    from privreg.steps.approval\
-          \ import as_side, open_approval\n    from privreg.steps.task import task\n\
-          \    from privreg.steps.train import references as step\n\n    with task(policy_sha256)\
-          \ as files:\n        approved = open_approval(approval.path, policy_sha256)\n\
-          \        data, out = files.read(dataset, \"dataset\"), files.write(references,\
-          \ \"references\")\n        step(approved, as_side(side), data, device, out,\
-          \ int(shard), int(shards))\n\n"
+          \    cache: str = \"\",\n) -> None:\n    \"\"\"Trains share `shard` of `shards`\
+          \ of one side's references with that side's profile, and keeps their margins.\"\
+          \"\"\n    from privreg.steps.approval import as_side, open_approval\n  \
+          \  from privreg.steps.task import task\n    from privreg.steps.train import\
+          \ references as step\n\n    with task(policy_sha256) as files:\n       \
+          \ approved = open_approval(approval.path, policy_sha256)\n        data,\
+          \ out = files.read(dataset, \"dataset\"), files.write(references, \"references\"\
+          )\n        step(approved, as_side(side), data, device, out, int(shard),\
+          \ int(shards), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -3036,14 +3101,15 @@ deploymentSpec:
           \ *\n\ndef train_references(\n    approval: Input[Artifact],\n    policy_sha256:\
           \ str,\n    side: str,\n    dataset: Input[Dataset],\n    references: Output[Artifact],\n\
           \    device: str = \"auto\",\n    shard: int = 0,\n    shards: int = 1,\n\
-          ) -> None:\n    \"\"\"Trains share `shard` of `shards` of one side's references\
-          \ with that side's profile, and keeps their margins.\"\"\"\n    from privreg.steps.approval\
-          \ import as_side, open_approval\n    from privreg.steps.task import task\n\
-          \    from privreg.steps.train import references as step\n\n    with task(policy_sha256)\
-          \ as files:\n        approved = open_approval(approval.path, policy_sha256)\n\
-          \        data, out = files.read(dataset, \"dataset\"), files.write(references,\
-          \ \"references\")\n        step(approved, as_side(side), data, device, out,\
-          \ int(shard), int(shards))\n\n"
+          \    cache: str = \"\",\n) -> None:\n    \"\"\"Trains share `shard` of `shards`\
+          \ of one side's references with that side's profile, and keeps their margins.\"\
+          \"\"\n    from privreg.steps.approval import as_side, open_approval\n  \
+          \  from privreg.steps.task import task\n    from privreg.steps.train import\
+          \ references as step\n\n    with task(policy_sha256) as files:\n       \
+          \ approved = open_approval(approval.path, policy_sha256)\n        data,\
+          \ out = files.read(dataset, \"dataset\"), files.write(references, \"references\"\
+          )\n        step(approved, as_side(side), data, device, out, int(shard),\
+          \ int(shards), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -3083,14 +3149,15 @@ deploymentSpec:
           \ *\n\ndef train_references(\n    approval: Input[Artifact],\n    policy_sha256:\
           \ str,\n    side: str,\n    dataset: Input[Dataset],\n    references: Output[Artifact],\n\
           \    device: str = \"auto\",\n    shard: int = 0,\n    shards: int = 1,\n\
-          ) -> None:\n    \"\"\"Trains share `shard` of `shards` of one side's references\
-          \ with that side's profile, and keeps their margins.\"\"\"\n    from privreg.steps.approval\
-          \ import as_side, open_approval\n    from privreg.steps.task import task\n\
-          \    from privreg.steps.train import references as step\n\n    with task(policy_sha256)\
-          \ as files:\n        approved = open_approval(approval.path, policy_sha256)\n\
-          \        data, out = files.read(dataset, \"dataset\"), files.write(references,\
-          \ \"references\")\n        step(approved, as_side(side), data, device, out,\
-          \ int(shard), int(shards))\n\n"
+          \    cache: str = \"\",\n) -> None:\n    \"\"\"Trains share `shard` of `shards`\
+          \ of one side's references with that side's profile, and keeps their margins.\"\
+          \"\"\n    from privreg.steps.approval import as_side, open_approval\n  \
+          \  from privreg.steps.task import task\n    from privreg.steps.train import\
+          \ references as step\n\n    with task(policy_sha256) as files:\n       \
+          \ approved = open_approval(approval.path, policy_sha256)\n        data,\
+          \ out = files.read(dataset, \"dataset\"), files.write(references, \"references\"\
+          )\n        step(approved, as_side(side), data, device, out, int(shard),\
+          \ int(shards), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -3130,14 +3197,15 @@ deploymentSpec:
           \ *\n\ndef train_references(\n    approval: Input[Artifact],\n    policy_sha256:\
           \ str,\n    side: str,\n    dataset: Input[Dataset],\n    references: Output[Artifact],\n\
           \    device: str = \"auto\",\n    shard: int = 0,\n    shards: int = 1,\n\
-          ) -> None:\n    \"\"\"Trains share `shard` of `shards` of one side's references\
-          \ with that side's profile, and keeps their margins.\"\"\"\n    from privreg.steps.approval\
-          \ import as_side, open_approval\n    from privreg.steps.task import task\n\
-          \    from privreg.steps.train import references as step\n\n    with task(policy_sha256)\
-          \ as files:\n        approved = open_approval(approval.path, policy_sha256)\n\
-          \        data, out = files.read(dataset, \"dataset\"), files.write(references,\
-          \ \"references\")\n        step(approved, as_side(side), data, device, out,\
-          \ int(shard), int(shards))\n\n"
+          \    cache: str = \"\",\n) -> None:\n    \"\"\"Trains share `shard` of `shards`\
+          \ of one side's references with that side's profile, and keeps their margins.\"\
+          \"\"\n    from privreg.steps.approval import as_side, open_approval\n  \
+          \  from privreg.steps.task import task\n    from privreg.steps.train import\
+          \ references as step\n\n    with task(policy_sha256) as files:\n       \
+          \ approved = open_approval(approval.path, policy_sha256)\n        data,\
+          \ out = files.read(dataset, \"dataset\"), files.write(references, \"references\"\
+          )\n        step(approved, as_side(side), data, device, out, int(shard),\
+          \ int(shards), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -3177,14 +3245,15 @@ deploymentSpec:
           \ *\n\ndef train_references(\n    approval: Input[Artifact],\n    policy_sha256:\
           \ str,\n    side: str,\n    dataset: Input[Dataset],\n    references: Output[Artifact],\n\
           \    device: str = \"auto\",\n    shard: int = 0,\n    shards: int = 1,\n\
-          ) -> None:\n    \"\"\"Trains share `shard` of `shards` of one side's references\
-          \ with that side's profile, and keeps their margins.\"\"\"\n    from privreg.steps.approval\
-          \ import as_side, open_approval\n    from privreg.steps.task import task\n\
-          \    from privreg.steps.train import references as step\n\n    with task(policy_sha256)\
-          \ as files:\n        approved = open_approval(approval.path, policy_sha256)\n\
-          \        data, out = files.read(dataset, \"dataset\"), files.write(references,\
-          \ \"references\")\n        step(approved, as_side(side), data, device, out,\
-          \ int(shard), int(shards))\n\n"
+          \    cache: str = \"\",\n) -> None:\n    \"\"\"Trains share `shard` of `shards`\
+          \ of one side's references with that side's profile, and keeps their margins.\"\
+          \"\"\n    from privreg.steps.approval import as_side, open_approval\n  \
+          \  from privreg.steps.task import task\n    from privreg.steps.train import\
+          \ references as step\n\n    with task(policy_sha256) as files:\n       \
+          \ approved = open_approval(approval.path, policy_sha256)\n        data,\
+          \ out = files.read(dataset, \"dataset\"), files.write(references, \"references\"\
+          )\n        step(approved, as_side(side), data, device, out, int(shard),\
+          \ int(shards), cache)\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000
@@ -3714,6 +3783,8 @@ root:
                 outputArtifactKey: dataset
                 producerTask: prepare-data
           parameters:
+            cache:
+              componentInputParameter: cache_uri
             device:
               runtimeValue:
                 constant: cuda
@@ -3751,6 +3822,8 @@ root:
                 outputArtifactKey: dataset
                 producerTask: prepare-data
           parameters:
+            cache:
+              componentInputParameter: cache_uri
             device:
               runtimeValue:
                 constant: cuda
@@ -3788,6 +3861,8 @@ root:
                 outputArtifactKey: dataset
                 producerTask: prepare-data
           parameters:
+            cache:
+              componentInputParameter: cache_uri
             device:
               runtimeValue:
                 constant: cuda
@@ -3831,6 +3906,8 @@ root:
                 outputArtifactKey: dataset
                 producerTask: prepare-data
           parameters:
+            cache:
+              componentInputParameter: cache_uri
             device:
               runtimeValue:
                 constant: cuda
@@ -3874,6 +3951,8 @@ root:
                 outputArtifactKey: dataset
                 producerTask: prepare-data
           parameters:
+            cache:
+              componentInputParameter: cache_uri
             device:
               runtimeValue:
                 constant: cuda
@@ -3917,6 +3996,8 @@ root:
                 outputArtifactKey: dataset
                 producerTask: prepare-data
           parameters:
+            cache:
+              componentInputParameter: cache_uri
             device:
               runtimeValue:
                 constant: cuda
@@ -3967,8 +4048,15 @@ root:
       approval_uri:
         description: The folder that `privreg approve` wrote.
         parameterType: STRING
+      cache_uri:
+        defaultValue: ''
+        description: A folder for checkpoints and finished training. A replay never
+          reads it.
+        isOptional: true
+        parameterType: STRING
       data_uri:
-        description: The CSV or Parquet table.
+        description: The CSV or Parquet table, or other data as `privreg submit` prepares
+          it.
         parameterType: STRING
       policy_sha256:
         description: The digest of the approved policy, which binds everything that

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from privreg.project.fleet import Fleet as Fleet
     from privreg.project.init import init as init
     from privreg.project.plan import plan as plan
+    from privreg.project.replay import replay as replay
     from privreg.project.run import run as run
     from privreg.project.submit import status as status
     from privreg.project.submit import submit as submit
@@ -53,6 +54,7 @@ _HOMES = {
     "load_model": "steps.load",
     "models": "registry",
     "plan": "project.plan",
+    "replay": "project.replay",
     "run": "project.run",
     "sign": "signing.signer",
     "status": "project.submit",

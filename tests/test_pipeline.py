@@ -59,6 +59,8 @@ def test_a_fail_is_signed_recorded_and_leaves_private_files_private(project, tmp
         "private",
         "pipeline.log",
         "summary.md",
+        "report.html",
+        "not-approved.intoto.sigstore.json",
     }
     assert json.loads((out / "evidence/candidate_replay.json").read_text())["config"]["seed"] == 2**53 + 1
     assert [(a.status, a.approved) for a in privreg.models(home / "registry")] == [("fail", False)]

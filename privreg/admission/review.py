@@ -10,7 +10,7 @@ from privreg.errors import NotApprovedError
 from privreg.report.wording import SELF_ATTESTED
 from privreg.signing.publish import VERDICT
 from privreg.signing.trust import load_trust
-from privreg.steps.verify import check_approves, open_verdict, replays_beside
+from privreg.steps.verify import check_approves, check_full_outputs, open_verdict, replays_beside
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def review(request: dict[str, Any], trust_file: str, stores: Stores) -> Admitted
     trust = load_trust(trust_file)
     verdict, signed = open_verdict(verdict_file, trust)
     replays = replays_beside(verdict_file, verdict, trust)
-    check_approves(verdict, trust, verdict.candidate_model_sha256 or "", replays)
+    check_full_outputs(check_approves(verdict, trust, verdict.candidate_model_sha256 or "", replays))
     # 3. The pass is for those bytes. Hashing is the slow step, so it comes last.
     passed = check_approves(verdict, trust, storage.file_sha256(model), replays)
     return Admitted(

@@ -168,10 +168,16 @@ def approve(
 
 
 @app.command()
-def run(project: ProjectPath, out: Annotated[str, typer.Option(help="The folder for the results.")]) -> None:
+def run(
+    project: ProjectPath,
+    out: Annotated[str, typer.Option(help="The folder for the results.")],
+    cache: Annotated[
+        bool, typer.Option(help="Resume from checkpoints, and reuse training that is provably the same.")
+    ] = True,
+) -> None:
     """Run the pipeline here: train, attack, judge, sign and annotate."""
     from privreg.cli.output import finish, progress
 
     with progress() as listener:
-        verdict = privreg.run(project, out=out, listener=listener)
+        verdict = privreg.run(project, out=out, cache=cache, listener=listener)
     finish(verdict, f"{out.rstrip('/')}/verdict.json", f"{out.rstrip('/')}/report.html")

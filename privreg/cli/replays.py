@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from privreg.cli.answers import Commands, answer
 from privreg.cli.project import ProjectPath
 
 if TYPE_CHECKING:
     from privreg.contracts.reproduction import Reproduction
 
-app = typer.Typer()
+app = Commands()
 
 
 def _sentence(found: "Reproduction") -> str:
@@ -58,7 +59,6 @@ def replay(
     key: Annotated[str | None, typer.Option(help="The replayer's key. Default: the project's.")] = None,
     out: Annotated[str | None, typer.Option(help="The folder for the signed finding. Default: RUN.")] = None,
     record: Annotated[bool, typer.Option(help="Also record the finding in the project's registry.")] = True,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the signed document.")] = False,
 ) -> None:
     """Retrain from a run's record, and sign whether its results are reproduced. Exits 3 if they are not."""
     from privreg.cli.output import progress, say
@@ -75,9 +75,7 @@ def replay(
             record=record,
             listener=listener,
         )
-    if as_json:
-        typer.echo(found.to_bytes(), nl=False)
-    else:
-        _show(found)
-        say(f"Signed: reproduction-{found.digest()[:16]}.json in {out or run}")
+    answer(**found.model_dump(mode="json"))
+    _show(found)
+    say(f"Signed: reproduction-{found.digest()[:16]}.json in {out or run}")
     raise typer.Exit(3 if found.failed else 0)

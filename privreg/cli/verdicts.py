@@ -41,6 +41,9 @@ def verify(
     model: Annotated[
         str | None, typer.Option(help="The model file. Default in a registry: the registered one.")
     ] = None,
+    restricted_outputs: Annotated[
+        bool, typer.Option("--restricted-outputs", help="You will expose no more than the verdict's output policy.")
+    ] = False,
 ) -> None:
     """Exit 0 only for a trusted pass whose candidate is that model."""
     from privreg.registry.reference import names_model
@@ -49,9 +52,11 @@ def verify(
     if model is None and not names_model(verdict):
         raise typer.BadParameter("is needed, unless VERDICT is REGISTRY#NAME@VERSION.", param_hint="--model")
     answer(approved=False)
-    passed = privreg.verify(verdict, trust=trust, model=model)
+    passed = privreg.verify(verdict, trust=trust, model=model, restricted_outputs=restricted_outputs)
     answer(approved=True, verdict=passed)
     typer.echo(f"PASS: a trusted gate passed the model {passed.candidate_model_sha256} at {passed.evaluated_at}.")
+    if passed.outputs:
+        typer.echo(f"It covers only these outputs: {passed.outputs}.")
     if passed.self_attested:
         typer.echo(SELF_ATTESTED)
 

@@ -16,7 +16,7 @@ def enforce(policy_sha256: str, verdict: Input[Artifact], candidate: Input[Model
 
     with task(policy_sha256) as files:
         model = model_file(files.read(candidate, "model"), "candidate")
-        verify(files.read(verdict, "verdict"), trust=host.trust_file(), model=model)
+        verify(files.read(verdict, "verdict"), trust=host.trust_file(), model=model, restricted_outputs=True)
         if not approved:
             raise NotApprovedError(
                 "the verdict is a pass, but the registry does not approve the model",

@@ -22,7 +22,7 @@ from privreg.evaluation.bootstrap import interval
 from privreg.evaluation.controls import check_audit
 from privreg.evaluation.curves import curves_of
 from privreg.evaluation.evidence import Evidence, check_consistent
-from privreg.evaluation.gates import Reading, absolute_gates, at_least, utility_gates
+from privreg.evaluation.gates import Reading, absolute_gates, at_least, gap_gates, utility_gates
 from privreg.evaluation.partition import count_samples, each_id, find_slices, is_test_row
 from privreg.evaluation.roc import Mask
 from privreg.evaluation.threads import workers
@@ -98,6 +98,7 @@ def _findings(evidence: Evidence, rows: _Rows) -> verdict.Findings:
             **absolute["candidate"],
             "privacy_improvement": at_least(minimum, _improvements(attacks, strongest, reverse)),
             **utility_gates(policy, evidence.utility),
+            **gap_gates(policy, evidence.models["candidate"].replay),
         },
         attackers={name: {side: figures[side][name] for side in SIDES} for name in figures["baseline"]},
         comparison=_comparison(policy, attacks, strongest, within_limits),

@@ -57,14 +57,15 @@ def gate_pipeline(place: Placement, *, replays: bool = True) -> dsl.base_compone
     """`replays` is off only for a graph that serves one policy, which is known to ask for no replay."""
 
     @dsl.pipeline(name="privreg-gate")
-    def privreg_gate(approval_uri: str, data_uri: str, policy_sha256: str, registry: str) -> None:
+    def privreg_gate(approval_uri: str, data_uri: str, policy_sha256: str, registry: str, cache_uri: str = "") -> None:
         """Trains a baseline and a candidate, attacks both, signs a verdict and annotates the candidate.
 
         Args:
             approval_uri: The folder that `privreg approve` wrote.
-            data_uri: The CSV or Parquet table.
+            data_uri: The CSV or Parquet table, or other data as `privreg submit` prepares it.
             policy_sha256: The digest of the approved policy, which binds everything that shapes a result.
             registry: Where attempts are counted and the candidate is annotated.
+            cache_uri: A folder for checkpoints and finished training. A replay never reads it.
         """
         approval = dsl.importer(approval_uri, dsl.Artifact).set_display_name("approval").output
         data = dsl.importer(data_uri, dsl.Dataset).set_display_name("data").output
@@ -74,7 +75,7 @@ def gate_pipeline(place: Placement, *, replays: bool = True) -> dsl.base_compone
         dataset = place.preparing(prepare_data(**approved, data=data)).after(room).output
         work = {**approved, "dataset": dataset, "device": place.device}
 
-        models, references = _train_pair(place, work)
+        models, references = _train_pair(place, work | {"cache": cache_uri})
         # Nothing is learnt of a candidate until it is counted, so stopping a run early hides no attempt.
         counted = place.annotating(count_attempt(**approved, registry=registry, candidate=models["candidate"]))
         signed = {}

@@ -50,7 +50,7 @@ def pipeline_yaml(cluster: Cluster, target: str, graph: str = "gate", *, cache: 
     for name, given, known in (("target", target, PLACEMENTS), ("pipeline", graph, GRAPHS)):
         if given not in known:
             raise InputError(f"{name} must be {' or '.join(known)}, not {given!r}")
-    return _compiled(cluster.model_dump_json(exclude={"staging"}), target, graph, cache)
+    return _compiled(cluster.model_dump_json(exclude={"staging", "checkpoints"}), target, graph, cache)
 
 
 @lru_cache(maxsize=64)

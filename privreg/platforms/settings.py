@@ -120,10 +120,18 @@ class Cluster(Settings):
     images: Images
     staging: Text | None = None
     """A gs:// or s3:// folder for uploaded inputs and the runs' artifacts."""
-    gpus: Annotated[int, Field(ge=0, le=1)] = 1
+    checkpoints: Annotated[str, pattern(r"^(gs|s3)://\S+$", "must be a gs:// or s3:// folder")] | None = None
+    """Where training tasks keep checkpoints, and finished work for later candidates."""
+    gpus: Annotated[int, Field(ge=0, le=16)] = 1
     reference_pods: Annotated[int, Field(ge=1, le=8)] = 2
     retries: Count = 2
     training: Resources = Resources(cpus=4, memory="16Gi", minutes=360)
     other: Resources = Resources(cpus=1, memory="4Gi", minutes=30)
     kubeflow: Kubeflow = Kubeflow()
     vertex: Vertex | None = None
+
+    @model_validator(mode="after")
+    def _machine_fits(self) -> Self:
+        named = self.gpus < 2 or not self.vertex or bool(self.vertex.machine_type)
+        require((named, "more than one GPU needs a vertex.machine_type"))
+        return self

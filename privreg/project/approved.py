@@ -56,6 +56,7 @@ class Approved:
     approval: Path
     policy_sha256: str
     data: storage.Location
+    """A table, or a folder of prepared data."""
     data_sha256: str
     cluster: Cluster
     registry: str
@@ -64,15 +65,16 @@ class Approved:
     @classmethod
     def of(cls, project: Project) -> "Approved":
         config, trust = project.config, load_trust(project.path(project.config.trust))
-        cluster, data = need_cluster(config.cluster), project.path(config.data.file)
+        cluster = need_cluster(config.cluster)
         check_approved(draft := draft_approval(project), trust)
+        data = draft.data(lasting=True)
         return cls(
             name=config.name,
             home=project.folder,
             approval=draft.folder,
             policy_sha256=draft.policy.digest(),
             data=data,
-            data_sha256=storage.file_sha256(data),
+            data_sha256=draft.policy.data_split_sha256 if data.is_dir() else storage.file_sha256(data),
             cluster=cluster,
             registry=config.registry,
             trust=trust,
@@ -84,14 +86,19 @@ class Approved:
             raise InputError("cluster.staging: must be a gs:// or s3:// folder that the cluster can read and write")
         return storage.locate(self.cluster.staging)
 
+    @property
+    def _data_place(self) -> storage.Location:
+        name = "prepared" if self.data.is_dir() else "table.gz" if self.data.suffix.lower() == ".gz" else "table"
+        return self.staging / f"data/{self.data_sha256}/{name}"
+
     def uploads(self) -> dict[storage.Location, storage.Location]:
         """Each input's place in the store, and where it is now. Places are named by content, so none is replaced."""
         names = sorted(file.name for file in self.approval.iterdir() if file.is_file())
         content = sha256(canonical({name: storage.file_sha256(self.approval / name) for name in names}))
-        table = "table.gz" if self.data.suffix.lower() == ".gz" else "table"
+        place = self._data_place
         return {
-            self.staging / f"data/{self.data_sha256}/{table}": self.data,
             **{self.staging / f"approvals/{content}/{name}": self.approval / name for name in names},
+            **({place / file.name: file for file in self.data.iterdir()} if self.data.is_dir() else {place: self.data}),
         }
 
     def arguments(self) -> dict[str, str]:
@@ -101,10 +108,11 @@ class Approved:
                 "registry: is a local folder, which a cluster cannot write to", "docs/registries.md lists the others."
             )
         parse_reference(self.registry)
-        table, approved, *_ = self.uploads()
+        approved, *_ = self.uploads()
         return {
             "approval_uri": str(approved.parent),
-            "data_uri": str(table),
+            "data_uri": str(self._data_place),
             "policy_sha256": self.policy_sha256,
             "registry": self.registry,
+            **({"cache_uri": self.cluster.checkpoints} if self.cluster.checkpoints else {}),
         }

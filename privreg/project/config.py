@@ -152,6 +152,18 @@ class Config(Settings):
         )
         return self
 
+    @model_validator(mode="after")
+    def _fits_the_cluster(self) -> Self:
+        gpus, checkpoints = (self.cluster.gpus, self.cluster.checkpoints) if self.cluster else (0, None)
+        require(
+            (gpus in (0, self.training.processes), "training.processes must equal cluster.gpus"),
+            (
+                not checkpoints or self.require_replay is not False,
+                "cluster.checkpoints needs require_replay, which alone would catch a checkpoint that was swapped",
+            ),
+        )
+        return self
+
     def job(self, code: Code | None = None) -> Job:
         return Job(
             schema_version="privreg.job.v1",
@@ -181,6 +193,12 @@ class Project:
 
     def path(self, setting: str) -> storage.Location:
         return storage.locate(setting, self.folder)
+
+    def cache(self) -> Path:
+        """A private folder for checkpoints, finished training and prepared data. It can be deleted at any time."""
+        (folder := self.folder / ".privreg-cache").mkdir(mode=0o700, exist_ok=True)
+        storage.create(folder / ".gitignore", b"*\n")
+        return folder
 
     def code(self) -> Code | None:
         """The team's own functions, as they are on disk now."""

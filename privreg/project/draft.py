@@ -54,14 +54,18 @@ class Draft:
         code = {own_code.FILE: self.code.archive} if self.code else {}
         return code | {name: document.to_bytes() for name, document in documents.items()}
 
-    def data(self) -> storage.Location:
-        """What the pipeline reads: a table as it is, and anything else as prepared here. That lasts while this does."""
+    def data(self, *, lasting: bool = False) -> storage.Location:
+        """What the pipeline reads: a table as it is, and anything else as prepared here.
+
+        That lasts while this does, or with `lasting` while the project's cache does.
+        """
         file, inputs = self.project.config.data.file, self.split.corpus.inputs
         if file and is_table(self.project.path(file)):
             return self.project.path(file)
         assert inputs
-        write_split(self.split, inputs.file.parent)
-        return inputs.file.parent
+        folder = self.project.cache() / self.policy.data_split_sha256 if lasting else inputs.file.parent
+        write_split(self.split, folder)
+        return folder
 
 
 def _profiles(project: Project, baseline_run_id: str) -> dict[Side, Profile]:

@@ -13,15 +13,17 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from privreg import storage
+from privreg import own_code, storage
 from privreg.contracts.document import Digest, Document, ModelName, Text, canonical, parse, sha256
+from privreg.data.sources import is_table
 from privreg.errors import InputError, PolicyError, PrivregError
 from privreg.platforms.compile import pipeline_yaml
 from privreg.platforms.settings import Cluster
 from privreg.progress import Event, Listener
 from privreg.project.approved import Approved
 from privreg.project.compile import write_compiled
-from privreg.project.config import Config, Data, Project, merged
+from privreg.project.config import Config, Project, merged
+from privreg.project.sections import Data
 from privreg.project.submit import Outcome, Submission, last_submission, submit_approved
 from privreg.signing.trust import load_trust
 from privreg.steps.approval import OWNERS, approval_folder, verify_approval
@@ -81,8 +83,12 @@ class Fleet:
         bound = {key: value for key, value in settings.items() if key.lower() not in _NOT_BOUND}
         return {
             "settings_sha256": sha256(canonical([bound, where.cluster.images.train])),
-            "data_sha256": storage.file_sha256(storage.locate(where.data.file, self.home)),
+            "data_sha256": storage.file_sha256(table) if (table := self._table(where)) else sha256(b""),
         }
+
+    def _table(self, where: _Whereabouts) -> storage.Location | None:
+        file = storage.locate(where.data.file, self.home) if where.data.file else None
+        return file if file and is_table(file) else None
 
     def _each(self, doing: str, work: Callable[[str], T]) -> Results[T]:
         results: Results[T] = {}
@@ -97,9 +103,9 @@ class Fleet:
         return results
 
     @cached_property
-    def _sharing(self) -> Counter[str]:
+    def _sharing(self) -> Counter[str | None]:
         """How many of the file's models name each data file."""
-        files: Counter[str] = Counter()
+        files: Counter[str | None] = Counter()
         for name in self.contents.models:
             with suppress(PrivregError):
                 files[self._settings(name)[1].data.file] += 1
@@ -138,6 +144,9 @@ class Fleet:
             if getattr(receipt, key) != digest:
                 raise PolicyError(f"its {key.removesuffix('_sha256')} changed after it was approved", remedy)
         folder, trust = approval_folder(self.home, receipt.policy_sha256), self._trust(where.trust)
+        if not (table := self._table(where)) or (folder / own_code.FILE).exists():
+            # No one file's digest says that these are unchanged.
+            return Approved.of(self.project(name))
         if verify_approval(folder, trust, receipt.policy_sha256).policy.model_name != name:
             raise PolicyError(f"{file}: points to another model's approval", remedy)
         return Approved(
@@ -145,7 +154,7 @@ class Fleet:
             home=self.home,
             approval=folder,
             policy_sha256=receipt.policy_sha256,
-            data=storage.locate(where.data.file, self.home),
+            data=table,
             data_sha256=receipt.data_sha256,
             cluster=where.cluster,
             registry=where.registry,

@@ -44,7 +44,8 @@ def _retrain(project: Project, run: Run, trust: Trust, evidence: Path, out: Path
     approval = verify_approval(folder, trust, digest)
     from privreg.steps.retrain import retrain
 
-    retrain(approval, project.path(project.config.data.file), evidence, project.config.device, out)
+    data = project.config.data.open(project.folder, approval.code)
+    retrain(approval, data, evidence, project.config.device, out)
 
 
 def replay(

@@ -20,6 +20,7 @@ from privreg.report.files import write_reports
 from privreg.signing.publish import check_vacant, commit, finish_interrupted
 from privreg.signing.trust import RUN_SIGNERS, Trust, load_trust
 from privreg.steps import host
+from privreg.steps.attest import attest_published
 from privreg.steps.reproductions import replayer, reproductions_in, write_reproduction
 from privreg.steps.verify import open_verdict
 
@@ -90,9 +91,16 @@ def _results_folder(out: storage.Location, trust: Trust) -> Iterator[Path]:
 
 
 def run(
-    project: storage.PathLike | Project, *, out: storage.PathLike, listener: Listener = lambda event: None
+    project: storage.PathLike | Project,
+    *,
+    out: storage.PathLike,
+    cache: bool = True,
+    listener: Listener = lambda event: None,
 ) -> Verdict:
-    """Train, attack, judge and annotate. Returns the signed verdict, whatever its status."""
+    """Train, attack, judge and annotate. Returns the signed verdict, whatever its status.
+
+    With `cache`, training resumes from its checkpoints, and what is provably the same is not trained again.
+    """
     project, out = load_project(project), storage.locate(out)
     config = project.config
     trust_file = project.path(config.trust)
@@ -110,11 +118,12 @@ def run(
     check_registry(registry)
     storage.make_folder(out)
 
+    saved = {"cache_uri": project.cache()} if cache else {}
     keys = {host.key_variable(role): project.key(role) for role in TASK_SIGNERS}
     with (
         _results_folder(out, trust) as results,
         run_locally(
-            paths={"approval_uri": draft.folder, "data_uri": project.path(config.data.file), "registry": registry},
+            paths={"approval_uri": draft.folder, "data_uri": draft.data(), "registry": registry, **saved},
             policy_sha256=draft.policy.digest(),
             device=config.device,
             replays=replays,
@@ -129,6 +138,7 @@ def run(
         verdict = _deliver(finished, trust, results)
         annotated, enforced = map(finished.succeeded, ("annotate*", "enforce*"))
     write_reports(verdict, out)
+    attest_published(verdict, trust.signer(project.key("gate"), "gate"), trust, project.key("gate"), out)
     if not annotated:
         raise RunError(causes, f"The verdict is in {out}, but not in the registry. Use `privreg annotate`.")
     if verdict.status == "pass" and not enforced:

@@ -127,10 +127,12 @@ def submit_approved(model: Approved, *, target: str, cron: str | None = None, ca
         raise InputError("cluster.staging: must be a gs:// folder on Vertex AI")
     _check_replayer(model, target)
     for place, source in model.uploads().items():
-        data = storage.read(source)
-        if source == model.data and sha256(data) != model.data_sha256:
+        if source != model.data:
+            storage.copy(source, place)
+        elif sha256(table := storage.read(source)) == model.data_sha256:
+            storage.create(place, table)
+        else:
             raise InputError(f"{source}: changed while it was being submitted")
-        storage.create(place, data)
     name = f"{datetime.now(UTC):%Y%m%d-%H%M%S%f}-{secrets.token_hex(3)}"
     root = str(model.staging / f"runs/{model.name}/{name}")
     request = RunRequest(f"privreg-{name}", f"privreg {model.name}", pipeline, arguments, root)

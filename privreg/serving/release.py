@@ -43,7 +43,7 @@ def open_release(
     **outputs: Any,
 ) -> Release:
     """`outputs` are fields of an `OutputPolicy`, which replace those that were judged."""
-    passed = verify(verdict, trust=trust, model=model)
+    passed = verify(verdict, trust=trust, model=model, restricted_outputs=True)
     data = storage.read(storage.locate(model))
     if sha256(data) != passed.candidate_model_sha256:
         raise NotApprovedError(

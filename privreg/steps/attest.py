@@ -13,7 +13,7 @@ from privreg.signing.attestation import Statement, holds, sign_statement
 from privreg.signing.publish import VERDICT
 from privreg.signing.signer import Signer
 from privreg.signing.trust import Trust, load_trust
-from privreg.steps.verify import check_approves, open_verdict, verify
+from privreg.steps.verify import check_approves, check_full_outputs, open_verdict, verify
 
 APPROVAL, APPROVAL_TYPE = "approval.intoto.sigstore.json", "urn:privreg:attestation:approval:v1"
 RECORD, RECORD_TYPE = "not-approved.intoto.sigstore.json", "urn:privreg:attestation:not-approved:v1"
@@ -56,7 +56,7 @@ def attest_published(
     try:
         if isinstance(verdict, Decided) and verdict.status == "pass" and verdict.replay_required:
             raise NotApprovedError("the policy requires an independent replay, which can only come later")
-        check_approves(verdict, trust, verdict.candidate_model_sha256 or "")
+        check_full_outputs(check_approves(verdict, trust, verdict.candidate_model_sha256 or ""))
     except (NotApprovedError, PolicyError) as refusal:
         return _leave(verdict, refusal, signer, trust, key, out)
     return _leave(verdict, None, signer, trust, key, out)

@@ -17,6 +17,7 @@ from privreg.signing.bundle import bundle_path
 from privreg.signing.publish import check_vacant, publish
 from privreg.signing.trust import Trust, load_trust
 from privreg.steps.approval import SIGNED_BY
+from privreg.steps.attest import attest_published
 from privreg.steps.evidence import VerifiedFiles, parse_evidence, verify_files
 from privreg.steps.model_files import model_sha256
 
@@ -66,6 +67,7 @@ def decided(
         attack_plan=getattr(policy, "attack_plan", None),
         mechanism=getattr(candidate.profile, "mechanism", None),
         strength=getattr(candidate.profile, "strength", None),
+        outputs=getattr(candidate.profile, "outputs", None),
         **files.digests(),
         **dict(findings),
         **_conditions(policy, at),
@@ -119,6 +121,7 @@ def evaluate(
     roots = load_trust(trust)
     signer = roots.signer(key, "gate")
     write_reports(verdict := publish(judge(folder, roots, attempt), signer, roots, out), out)
+    attest_published(verdict, signer, roots, key, out)
     return verdict
 
 

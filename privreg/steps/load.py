@@ -22,6 +22,7 @@ def load_model(
         raise InputError("verdict and trust go together")
     data = storage.read(storage.locate(model))
     digest = sha256(data)
-    if verdict and trust and verify(verdict, trust=trust, model=model).candidate_model_sha256 != digest:
+    passed = verify(verdict, trust=trust, model=model, restricted_outputs=True) if verdict and trust else None
+    if passed and passed.candidate_model_sha256 != digest:
         raise NotApprovedError(f"{model}: changed while it was being verified")
-    return LoadedModel(Model.from_bytes(data, choose_device(device), run_code=run_code or bool(verdict)), digest)
+    return LoadedModel(Model.from_bytes(data, choose_device(device), run_code=run_code or bool(passed)), digest)

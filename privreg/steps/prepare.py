@@ -32,15 +32,19 @@ def write_split(split: Split, out: Path) -> None:
     storage.create(out / FILE, split.to_bytes(), private=True)
 
 
+def prepare_source(approval: Approval, source: Source, out: Path) -> None:
+    split = split_source(source, approval.job, approval.policy.attack_plan)
+    approval.require("the data", **data_bindings(split))
+    write_split(split, out)
+
+
 def prepare_data(approval: Approval, data: storage.PathLike, out: Path) -> None:
     """`data` is a file or an image folder, or a folder that `write_split` filled where a `Dataset` could be run."""
     stage("Splitting the data")
     if isinstance(place := storage.locate(data), Path) and (place / FILE).is_file():
-        split = open_split(approval, place)
+        write_split(open_split(approval, place), out)
     else:
-        split = split_source(open_file(place, approval.job.table), approval.job, approval.policy.attack_plan)
-    approval.require("the data", **data_bindings(split))
-    write_split(split, out)
+        prepare_source(approval, open_file(place, approval.job.table), out)
 
 
 def open_split(approval: Approval, dataset: Path) -> Split:

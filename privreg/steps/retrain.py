@@ -11,11 +11,12 @@ from pathlib import Path
 
 from privreg import storage
 from privreg.contracts.document import SIDES, Side
+from privreg.data.sources import Source
 from privreg.errors import PolicyError
 from privreg.steps import host, train
 from privreg.steps.approval import Approval
 from privreg.steps.model_files import model_sha256
-from privreg.steps.prepare import prepare_data
+from privreg.steps.prepare import prepare_source
 from privreg.steps.score import score
 from privreg.steps.utility import compare_utility
 
@@ -54,11 +55,11 @@ def remeasure(
     storage.create(out / "build", host.image_sha256().encode())
 
 
-def retrain(approval: Approval, data: storage.PathLike, evidence: Path, device: str, out: Path) -> None:
+def retrain(approval: Approval, data: Source, evidence: Path, device: str, out: Path) -> None:
     """All of it in this process, from the data, in a new folder that no earlier result can be found in."""
     approval = _OnAnyBuild(**{field.name: getattr(approval, field.name) for field in fields(approval)})
     with tempfile.TemporaryDirectory(prefix="privreg-") as scratch:
-        prepare_data(approval, data, dataset := Path(scratch, "dataset"))
+        prepare_source(approval, data, dataset := Path(scratch, "dataset"))
         models = {side: Path(scratch, side) for side in SIDES}
         references = {side: Path(scratch, f"{side}-references") for side in SIDES}
         for side in SIDES:

@@ -61,6 +61,16 @@ def check_approves(verdict: Verdict, trust: Trust, model_sha256: str, replays: S
     return verdict
 
 
+def check_full_outputs(passed: Decided) -> Decided:
+    """For a deployer who has not said that they keep to an output policy."""
+    if passed.outputs:
+        raise NotApprovedError(
+            f"the pass covers only restricted outputs ({passed.outputs}), and not the model's full ones",
+            "Serve it with `privreg serve`. If your own server restricts them likewise, say --restricted-outputs.",
+        )
+    return passed
+
+
 def check_history(registry: Registry, history: History, trust: Trust) -> Decided:
     if not history.newest:
         place = registry.reference.place
@@ -99,16 +109,25 @@ def _verify_registered(reference: Reference, trust: Trust, digest: str | None) -
     return passed
 
 
-def verify(verdict: storage.PathLike, *, trust: storage.PathLike, model: storage.PathLike | None = None) -> Decided:
+def verify(
+    verdict: storage.PathLike,
+    *,
+    trust: storage.PathLike,
+    model: storage.PathLike | None = None,
+    restricted_outputs: bool = False,
+) -> Decided:
     """Return the verdict if it is a trusted pass for the model. Raise a `PrivregError` if not.
 
     `verdict` is a file, whose candidate must be the file `model`, or a reference, `REGISTRY#NAME@VERSION`.
+    With `restricted_outputs`, the caller undertakes to expose no more than the verdict's `outputs`.
     """
     roots = load_trust(trust)
     if names_model(verdict):
         digest = None if model is None else storage.file_sha256(storage.locate(model))
-        return _verify_registered(parse_reference(verdict), roots, digest)
-    if model is None:
+        passed = _verify_registered(parse_reference(verdict), roots, digest)
+    elif model is None:
         raise InputError(f"{verdict}: a verdict file is checked against a model file", "Give it with --model.")
-    document, digest = open_verdict(verdict, roots)[0], storage.file_sha256(storage.locate(model))
-    return check_approves(document, roots, digest, replays_beside(verdict, document, roots))
+    else:
+        document, digest = open_verdict(verdict, roots)[0], storage.file_sha256(storage.locate(model))
+        passed = check_approves(document, roots, digest, replays_beside(verdict, document, roots))
+    return passed if restricted_outputs else check_full_outputs(passed)
