@@ -87,7 +87,8 @@ def test_a_run_between_two_stores(s3, gs, project, scratch):
     verdict = privreg.run(project, out=str(out))
     assert privreg.verify(out, trust=trust, model=out / "evidence/candidate_model.safetensors") == verdict
     assert [path.name for path in out.iterdir()] == [
-        *("evidence", "pipeline.log", "private", "verdict.json", "verdict.json.sigstore.json")
+        *("approval.intoto.sigstore.json", "evidence", "pipeline.log", "private", "report.html", "summary.md"),
+        *("verdict.json", "verdict.json.sigstore.json"),
     ]
     assert storage.file_sha256(out / "evidence/candidate_scores.csv") == verdict.candidate_scores_sha256
     assert [entry.approved for entry in privreg.models(project.folder / "registry")] == [True]

@@ -96,7 +96,7 @@ def show_draft(draft: "Draft") -> None:
     config, classes = draft.project.config, draft.split.corpus.classes
     training = ", ".join(f"{key} {value}" for key, value in draft.job.recipe.model_dump().items())
     limits = ", ".join(f"{key} {'no gate' if value is None else value}" for key, value in config.limits)
-    terms = [
+    terms: list[list[object]] = [
         ["model", f"{config.name}, version {config.version}, for {config.owner}"],
         ["profile", f"{config.profile.mechanism} at {config.profile.strength:g}, seed {config.seed}"],
         ["exposure", draft.profiles["candidate"].outputs or "full outputs"],

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from privreg import storage
-from privreg.contracts.document import SIDES, parse, sha256
+from privreg.contracts.document import SIDES, parse
 from privreg.contracts.replay import ReplayRecord
 from privreg.contracts.reproduction import Digests, Figure, Finding, Reproduction
 from privreg.contracts.verdict import Decided, Findings
@@ -18,6 +18,7 @@ from privreg.errors import InputError, InsufficientDataError
 from privreg.evaluation.decision import decide, failed_gates
 from privreg.evaluation.evidence import Evidence
 from privreg.registry.base import Entry
+from privreg.signing.content import Content
 from privreg.signing.signer import Signer
 from privreg.signing.trust import Signed, Trust
 from privreg.steps import tolerance
@@ -93,8 +94,7 @@ class _Comparison:
         signed = dict(self.run.files.signed)
         for name, file in self.run.files.signed.items():
             if file.role in ("scorer", "utility_evaluator"):
-                data = storage.read(folder / f"{group}.{name}")
-                signed[name] = replace(file, data=data, sha256=sha256(data))
+                signed[name] = replace(file, content=Content.kept(folder / f"{group}.{name}"))
         models = {side: _record(signed, side).model_sha256 for side in SIDES}
         return replace(self.run.files, signed=signed, models=models)
 
