@@ -92,8 +92,8 @@ def run_locally(
         ) as process:
             assert process.stdin and process.stdout
             try:
-                with process.stdin:
-                    json.dump(request, process.stdin)
+                # The pipe stays open: if this process is killed, its closing stops the run.
+                print(json.dumps(request), file=process.stdin, flush=True)
                 for line in process.stdout:
                     log_file.write(line)
                     if event := find_event(line):
