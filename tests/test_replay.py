@@ -16,7 +16,8 @@ from privreg.contracts.document import canonical
 from privreg.data.split import Role
 from privreg.errors import InputError, NotApprovedError, PolicyError, SignatureError
 from privreg.project.replay import replay
-from privreg.steps import host, score, train
+from privreg.steps import host, score_files
+from privreg.training.trainer import Trainer
 
 
 @pytest.fixture
@@ -38,14 +39,15 @@ def verify(project, run):
 
 def move_to_another_build(monkeypatch):
     """Other libraries, whose rounding sends training down a slightly different path."""
-    versions, honest = host.library_versions(), train.train_model
+    versions, honest = host.library_versions(), Trainer.train
     monkeypatch.setattr(host, "library_versions", lambda: versions | {"torch": "another"})
 
-    def drifting(split, config, *rest):
+    def drifting(trainer, *rest):
+        config = trainer.config
         recipe = config.recipe.model_copy(update={"learning_rate": config.recipe.learning_rate * 1.001})
-        return honest(split, config.model_copy(update={"recipe": recipe}), *rest)
+        return honest(replace(trainer, config=config.model_copy(update={"recipe": recipe})), *rest)
 
-    monkeypatch.setattr(train, "train_model", drifting)
+    monkeypatch.setattr(Trainer, "train", drifting)
 
 
 def test_the_same_build_gives_the_same_digests(project, run):
@@ -82,18 +84,18 @@ def test_another_build_is_within_tolerance_and_meets_the_requirement(quick, tmp_
 
 
 def train_on_the_non_members_too(patch):
-    honest = train.train_model
+    honest = Trainer.train
 
-    def lying(split, *rest):
-        role = np.where(split.role == Role.NON_MEMBER, Role.MEMBER, split.role).astype(np.uint8)
-        return honest(replace(split, role=role), *rest)
+    def lying(trainer, *rest):
+        role = np.where(trainer.split.role == Role.NON_MEMBER, Role.MEMBER, trainer.split.role).astype(np.uint8)
+        return honest(replace(trainer, split=replace(trainer.split, role=role)), *rest)
 
-    patch.setattr(train, "train_model", lying)
+    patch.setattr(Trainer, "train", lying)
 
 
 def make_up_scores(patch):
     """Members trade scores with non-members, in a way that the scorer's own controls are not shown."""
-    honest, controls, read = score.write_scores, score.measure_controls, score.read_scores
+    honest, controls, read = score_files.write_scores, score_files.measure_controls, score_files.read_scores
     true = []
 
     def lying(scores):
@@ -103,8 +105,8 @@ def make_up_scores(patch):
         order[pairs[0]], order[pairs[1]] = pairs[1], pairs[0]
         return honest(replace(scores, signals={name: values[order] for name, values in scores.signals.items()}))
 
-    patch.setattr(score, "write_scores", lying)
-    patch.setattr(score, "measure_controls", lambda _, *rest: controls(true[-1], *rest))
+    patch.setattr(score_files, "write_scores", lying)
+    patch.setattr(score_files, "measure_controls", lambda _, *rest: controls(true[-1], *rest))
 
 
 @pytest.mark.parametrize(
