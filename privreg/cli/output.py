@@ -12,9 +12,11 @@ from privreg.cli.answers import answer
 from privreg.contracts.verdict import EXIT_CODES, Verdict
 from privreg.progress import Event, Listener
 from privreg.report.terminal import plain, render_verdict, table
+from privreg.report.wording import attacker
 
 if TYPE_CHECKING:
     from privreg.project.draft import Draft
+    from privreg.project.measure import Measurement
     from privreg.project.plan import Plan
 
 console = Console()
@@ -87,6 +89,9 @@ def show_plan(plan: "Plan") -> None:
         if plan.seconds is None
         else f", about {plan.seconds:,.0f} s of training on this machine, before the other tasks"
     )
+    if not plan.steps:
+        say(f"The {plan.models} models are trained elsewhere, on {plan.training_rows:,} of {plan.total_rows:,} rows.")
+        return
     say(f"Training uses {plan.training_rows:,} of {plan.total_rows:,} rows.")
     operations = "" if plan.gigaflops is None else f", {plan.gigaflops:,.1f} GFLOP"
     say(f"Compute: {plan.models} models of {plan.steps:,} steps{operations}{seconds}.")
@@ -98,10 +103,10 @@ def show_draft(draft: "Draft") -> None:
     limits = ", ".join(f"{key} {'no gate' if value is None else value}" for key, value in config.limits)
     terms: list[list[object]] = [
         ["model", f"{config.name}, version {config.version}, for {config.owner}"],
-        ["profile", f"{config.profile.mechanism} at {config.profile.strength:g}, seed {config.seed}"],
+        ["profile", f"{config.profile}, seed {config.seed}"],
         ["exposure", draft.profiles["candidate"].outputs or "full outputs"],
         *([["code", ", ".join(draft.code.names)]] if draft.code else []),
-        ["training", training],
+        ["training", "elsewhere, and not checked" if config.profile.is_declared else training],
         ["data", ", ".join(f"{key} {value}" for key, value in config.data.model_dump(exclude_defaults=True).items())],
         ["classes", ", ".join(classes[:20]) + (f", and {len(classes) - 20} more" if len(classes) > 20 else "")],
         ["attack", ", ".join(f"{key} {value}" for key, value in draft.policy.attack_plan)],
@@ -111,3 +116,22 @@ def show_draft(draft: "Draft") -> None:
         ["policy", draft.policy.digest()],
     ]
     console.print(table(["", "the owners agree to"], terms))
+
+
+def show_measurement(found: "Measurement") -> None:
+    def reading(figure: float | None, upper: float) -> str:
+        return f"{'n/a' if figure is None else format(figure, '.3f')} ({upper:.3f})"
+
+    rows = [
+        [
+            attacker(name),
+            reading(each.effective_attack_auc, each.auc_upper),
+            reading(each.attack_advantage, each.advantage_upper),
+            *(reading(tpr.figure, tpr.upper) for tpr in (each.tpr_at_1pct_fpr, each.tpr_at_0_1pct_fpr)),
+        ]
+        for name, each in sorted(found.attackers.items(), key=lambda item: -item[1].effective_attack_auc)
+    ]
+    console.print(table(["attacker", "AUC", "advantage", "TPR at 1% FPR", "at 0.1%"], rows))
+    say(f"On {found.members:,} members and {found.non_members:,} non-members. Upper bounds are in brackets.")
+    for line in (*found.cautions, found.notice):
+        say(line)

@@ -73,6 +73,8 @@ def init(
     slice: Annotated[list[str] | None, typer.Option(help="A column to gate by, besides the label. Repeatable.")] = None,
     canaries: Annotated[int, typer.Option(help="How many mislabelled records to plant.")] = 0,
     decimal: Annotated[str | None, typer.Option(help="The decimal mark, where it is in doubt.")] = None,
+    declared: Annotated[str | None, typer.Option(help="For a pair trained elsewhere: what was changed.")] = None,
+    references: Annotated[int | None, typer.Option(help="How many reference models a side the attack uses.")] = None,
 ) -> None:
     """Start a project for one model: privreg.yaml, local keys and trust.yaml."""
     from privreg.cli.output import say
@@ -102,9 +104,11 @@ def init(
         split=split,
         image_size=image_size,
         settings=settings,
+        declared=declared,
+        references=references,
     ).config
     answer(path=folder / "privreg.yaml", settings=config, self_attested=True)
-    say(f"Wrote {folder / 'privreg.yaml'}, proposing {config.profile.mechanism} at {config.profile.strength:g}.")
+    say(f"Wrote {folder / 'privreg.yaml'}, proposing {config.profile}.")
     for use in ("label", "id", "person", "split", "categorical", "ignore"):
         if columns := getattr(config.data, use):
             say(f"  {use}: {columns if isinstance(columns, str) else ', '.join(columns)}")
@@ -164,6 +168,9 @@ def approve(
     answer(path=folder, roles=role or OWNERS)
     say(f"Signed as {' and '.join(role or OWNERS)}: {folder}")
     command = "submit {} --target TARGET" if loaded.config.cluster and not local else "run {} --out OUT"
+    if loaded.config.profile.is_declared:
+        first = "references {0} --out references.csv, then privreg " * bool(loaded.config.attack.references)
+        command = first + "score {0} --baseline MODEL --candidate MODEL --out OUT"
     say(f"Next: privreg {command.format(shlex.quote(str(project)))}")
 
 

@@ -43,6 +43,11 @@ def usable_signals(task: Task, kind: InputKind) -> list[Signal]:
     return [signal for signal, usable in can.items() if usable]
 
 
+def needs_queries(signal: Signal, task: Task) -> bool:
+    """Whether a signal takes more than one answer for each record, which saved predictions cannot give."""
+    return signal in ("label_only", "vocabulary") or (signal, task) == ("lira_per_output", "classification")
+
+
 def check_references(references: int, signals: list[Signal]) -> None:
     """Reference models and the signals that use them come together or not at all."""
     used = [signal for signal in signals if signal in REFERENCE_SIGNALS]
@@ -63,6 +68,8 @@ class AttackPlan(Document):
     canaries: Count
     canary_kind: CanaryKind
     task: Task = added("classification")
+    features: bool = added(True)
+    """False where the data is only ids, sides and labels, so no control could look at the records themselves."""
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:

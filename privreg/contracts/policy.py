@@ -67,6 +67,11 @@ class Policy(Bindings):
     def tail(self) -> float:
         return tail_of(self.bootstrap_confidence_level)
 
+    @property
+    def is_declared(self) -> bool:
+        """Whether the owners agree to judge a pair that has no training records."""
+        return getattr(self, "trained_elsewhere", False)
+
     def bindings(self) -> Bindings:
         return Bindings(**self.model_dump(include=set(Bindings.model_fields)))
 
@@ -117,6 +122,10 @@ class PolicyV1(Policy):
             ),
             (self.max_slice_auc is None or bool(plan.slices), "max_slice_auc needs a slice in attack_plan"),
             (self.max_canary_auc is None or plan.canaries > 0, "max_canary_auc needs canaries"),
+            (
+                not (self.trained_elsewhere and (self.replay_required or self.max_train_validation_gap is not None)),
+                "trained_elsewhere leaves nothing to replay, and no learning curve",
+            ),
             (
                 self.utility_value_min <= self.minimum_candidate_utility <= self.utility_value_max,
                 "minimum_candidate_utility must be in the utility range",

@@ -12,6 +12,8 @@ from privreg.contracts.replay import seed_policy_sha256
 
 ControlMechanism = Literal["mixup", "input_noise", "label_smoothing"]
 Mechanism = Literal["none", ControlMechanism, "dropout", "weight_decay", "early_stopping"]
+ProfileMechanism = Literal[Mechanism, "declared"]
+"""A declared change was made outside privreg, and is known only by its description."""
 RequiredArtifact = Literal["task_utility_report", "membership_inference_report", "training_config_digest"]
 REQUIRED_ARTIFACTS: list[RequiredArtifact] = list(get_args(RequiredArtifact))
 PARAMETER_OF = {
@@ -87,9 +89,19 @@ class PrivregProfile(Profile):
     """Adds further mechanisms, an output policy, and "no mechanism", which is what a baseline trains with."""
 
     schema_version: Literal["privreg.profile.v1"]
-    mechanism: Mechanism
+    mechanism: ProfileMechanism
     parameters: FurtherParameters
     output_policy: OutputPolicy | None = added()
+    description: Text | None = added()
+
+    @model_validator(mode="after")
+    def _described(self) -> Self:
+        is_declared = self.mechanism == "declared"
+        require(
+            (is_declared == bool(self.description), "mechanism declared, and no other, has a description"),
+            (not (is_declared and self.output_policy), "a declared change has no output_policy"),
+        )
+        return self
 
 
 def parse_profile(data: bytes, name: str) -> Profile:
@@ -103,5 +115,7 @@ def profile_problems(policy: Policy, profiles: dict[Side, tuple[Profile, str]]) 
             yield f"{side}_profile.json: is not the profile that the policy binds"
         if (profile.mechanism == "none" and not profile.outputs) != (side == "baseline"):
             yield f"{side}_profile.json: the baseline, and only the baseline, must have mechanism none and full outputs"
+        if side == "candidate" and (profile.mechanism == "declared") != policy.is_declared:
+            yield f"{side}_profile.json: mechanism must be declared exactly when the policy has trained_elsewhere"
         if isinstance(policy, PolicyV1) and seed_policy_sha256(profile.seed) != policy.seed_policy_sha256:
             yield f"{side}_profile.json: seed is not the one that the policy binds"

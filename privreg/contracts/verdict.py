@@ -191,6 +191,8 @@ class Decided(Stamp, Findings):
     attempt: Annotated[int, Field(ge=1)] | None = added()
     max_attempts: Annotated[int, Field(ge=1)] | None = added()
     trial: Trial | None = added()
+    description: str | None = added()
+    """What the owners say of a declared change."""
 
     @model_validator(mode="after")
     def _status_follows_gates(self) -> Self:

@@ -84,6 +84,10 @@ def _replay_problems(evidence: Evidence) -> Iterator[str]:
     policy, models = evidence.policy, evidence.models
     profiles = {side: (m.profile, m.profile_sha256) for side, m in models.items() if m.profile and m.profile_sha256}
     yield from profile_problems(policy, profiles)
+    if policy.is_declared:
+        for side in (side for side, model in models.items() if model.replay):
+            yield f"{side}_replay.json: is a record of training by privreg, and the policy has trained_elsewhere"
+        return
     for side, (profile, digest) in profiles.items():
         name, replay = f"{side}_replay.json", models[side].replay
         if replay is None:

@@ -24,6 +24,7 @@ from privreg.signing.trust import Role
 from privreg.typed_files import Settings, read_settings
 
 FILE = "privreg.yaml"
+NEEDS_SPLIT = "data.split: must name the column that says which rows were trained on, such as is_member"
 _SENSELESS: dict[tuple[Task, str], str] = {
     ("regression", "label_smoothing"): "a quantity has no classes to smooth over",
     ("language_model", "mixup"): "two texts' next tokens do not line up",
@@ -149,6 +150,29 @@ class Config(Settings):
                 "early_stopping needs rows of its own: set holdout.validation to 20 or more",
             ),
             (self.limits.gap is None or self.holdout.population >= 20, "limits.gap needs holdout.population"),
+        )
+        return self
+
+    @model_validator(mode="after")
+    def _fits_a_declared_change(self) -> Self:
+        if not self.profile.is_declared:
+            require((self.data.features, "data.features: with none, profile.mechanism must be declared"))
+            return self
+        training = self.training.model_dump(exclude_defaults=True, exclude={"model", "tokenizer", "code"})
+        unusable = {
+            "data.task: language_model": self.data.task == "language_model",
+            "attack.canaries": self.attack.canaries,
+            "limits.gap": self.limits.gap is not None,
+            "require_replay": self.require_replay,
+            "cluster": self.cluster,
+            **{f"training.{name}": True for name in training},
+        }
+        require(
+            (bool(self.data.split), NEEDS_SPLIT),
+            *(
+                (not is_set, f"{name} is not for a pair that was trained elsewhere")
+                for name, is_set in unusable.items()
+            ),
         )
         return self
 

@@ -23,7 +23,7 @@ from privreg.data.split import Split
 from privreg.own_code import Code
 from privreg.project.config import Project
 from privreg.steps import host
-from privreg.steps.approval import approval_folder
+from privreg.steps.approval import approval_folder, check_trainable
 from privreg.steps.prepare import data_bindings, split_source, write_split
 
 FEWEST_FITTING_ROWS = 20
@@ -59,6 +59,7 @@ class Draft:
 
         That lasts while this does, or with `lasting` while the project's cache does.
         """
+        check_trainable(self.policy.trained_elsewhere)
         file, inputs = self.project.config.data.file, self.split.corpus.inputs
         if file and is_table(self.project.path(file)):
             return self.project.path(file)
@@ -84,6 +85,7 @@ def _profiles(project: Project, baseline_run_id: str) -> dict[Side, Profile]:
         if mechanism in get_args(ControlMechanism) and not outputs:
             return AidefendProfile.model_validate(fields | {"schema_version": schema_name(AidefendProfile)})
         fields |= {"schema_version": schema_name(PrivregProfile), "output_policy": outputs}
+        fields |= {"description": config.profile.description} if mechanism == "declared" else {}
         return PrivregProfile.model_validate(fields)
 
     change = config.profile
@@ -99,7 +101,7 @@ def draft_approval(project: Project, *, local: bool = False) -> Draft:
     cluster = None if local else config.cluster
     code, limits, statistics = project.code(), config.limits, config.statistics
     job, source = config.job(code), config.data.open(project.folder, code)
-    plan = config.attack.plan(config.data.task, source.kind, config.profile.is_coarse)
+    plan = config.attack.plan_for(config.data, source.kind, config.profile)
     split = split_source(source, job, plan)
     data, image = data_bindings(split), host.image_sha256(cluster.images.train if cluster else "")
     training_source, attack_source = (host.source_sha256(*part) for part in (host.TRAINING_SOURCE, host.ATTACK_SOURCE))
@@ -113,6 +115,7 @@ def draft_approval(project: Project, *, local: bool = False) -> Draft:
         verdict_days=config.verdict_days,
         max_attempts=config.attempts,
         replay_required=cluster is not None if config.require_replay is None else config.require_replay,
+        trained_elsewhere=config.profile.is_declared,
         split_salt=split.salt(),
         test_fraction=statistics.test_fraction,
         max_candidate_attack_auc=limits.auc,

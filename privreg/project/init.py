@@ -84,10 +84,13 @@ def init(
     model: str = "mlp",
     tokenizer: str | None = None,
     settings: storage.PathLike | Mapping[str, Any] | None = None,
+    declared: str | None = None,
+    references: int | None = None,
 ) -> Project:
     """Create a project for one model in `folder`. The data stays where it is.
 
     `settings` are any of privreg.yaml's, as a file or a dict. What they leave out is proposed from the data.
+    `declared` describes the change between two models that were trained elsewhere.
     """
     folder = Path(storage.locate(folder))
     check_unused(folder)
@@ -112,6 +115,8 @@ def init(
         "attack": {"canaries": canaries},
     }
     options = {section: {key: value for key, value in each.items() if value} for section, each in options.items()}
+    options["attack"] |= {} if references is None else {"references": references}
+    options |= {} if declared is None else {"profile": {"mechanism": "declared", "description": declared}}
     if settings is not None and not isinstance(settings, Mapping):
         settings = read_settings(storage.locate(settings), _AnySettings).model_dump()
     default = re.sub(r"[^A-Za-z0-9._-]+", "-", folder.resolve().name).strip("._-")[:100] or "model"

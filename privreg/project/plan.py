@@ -52,7 +52,7 @@ class Plan:
     references_needed: int
     models: int
     steps: int
-    """For each model."""
+    """For each model. 0 where privreg trains none."""
     gigaflops: float | None
     """Known for the built-in MLP."""
     seconds: float | None = None
@@ -90,7 +90,9 @@ def plan_for(draft: Draft, *, timed: bool = False) -> Plan:
     members, recipe, references = split.rows(*TRAINED), draft.job.recipe, policy.attack_plan.references
     models, steps = 2 + 2 * references, recipe.epochs * recipe.steps_an_epoch(len(members))
     gigaflops = None
-    if recipe.model == "mlp":
+    if policy.trained_elsewhere:
+        steps, timed = 0, False
+    elif recipe.model == "mlp":
         widths = Encoder.fit(split, recipe.scaling).layer_widths(recipe.hidden)
         gigaflops = 6 * float(np.dot(widths[:-1], widths[1:])) * len(members) * recipe.epochs * models / 1e9
     return Plan(

@@ -8,18 +8,20 @@ from typing import Any
 
 import numpy as np
 
+from privreg import storage
 from privreg.contracts.attack import AttackPlan, Task
 from privreg.contracts.job import Holdout
 from privreg.contracts.policy import FPRS
 from privreg.contracts.utility import METRICS
-from privreg.data.cells import TEST, TRAIN
+from privreg.data.cells import TEST, TRAIN, fold
 from privreg.data.corpus import Codes, Corpus, build_corpus, label_columns
 from privreg.data.layout import propose_layout
+from privreg.data.outcomes import describe_outcomes
 from privreg.data.split import Split, make_split, records, records_by_side
 from privreg.errors import InputError
 from privreg.evaluation.floors import Floors, rows_needed
 from privreg.evaluation.utility import class_weights
-from privreg.project.config import Config, HeldOut, Limits, Statistics, merged
+from privreg.project.config import NEEDS_SPLIT, Config, HeldOut, Limits, Statistics, merged
 from privreg.project.sections import Attack, Change, Data, Training, gather_code
 from privreg.project.sizes import Sizes, likely
 from privreg.typed_files import S, settings_from
@@ -137,13 +139,22 @@ def complete(given: dict[str, Any], folder: Path, where: str, more_slices: Seque
         return settings_from(merged(proposed, given.get(name) or {}), f"{where}: {name}", model)
 
     data, training = section("data", {}, Data), section("training", {}, Training)
+    mechanism = merged({"mechanism": ""}, given.get("profile") or {})["mechanism"]
+    is_declared = fold(str(mechanism)) == "declared"
+    if is_declared and data.file:
+        found = describe_outcomes(storage.locate(data.file, folder), data.layout())
+        data = settings_from(data.model_dump() | found, f"{where}: data", Data)
     source = data.open(folder, gather_code(folder, training, data.dataset) if data.dataset else None)
     layout = propose_layout(source.cells, data.layout(), has_inputs=bool(source.inputs))
+    if is_declared and not layout.split:
+        raise InputError(f"{where}: {NEEDS_SPLIT}")
     label = layout.labels if len(label_columns(source.cells, layout)) == 1 else []
-    attack = section("attack", {"slices": [*label, *more_slices]}, Attack)
-    unchanged = merged({"mechanism": ""}, given.get("profile") or {})["mechanism"] == "none"
+    attack = section(
+        "attack", {"slices": [*label, *more_slices]} | ({} if data.features else {"references": 0}), Attack
+    )
+    unchanged = mechanism == "none" or is_declared
     profile = section("profile", {} if unchanged else {"strength": _NOISE[source.kind]}, Change)
-    plan = attack.plan(data.task, source.kind, profile.is_coarse)
+    plan = attack.plan_for(data, source.kind, profile)
     corpus = build_corpus(source.cells, layout, plan.slices, source.inputs)
     labels = corpus.labels[np.unique(record := records(corpus), return_index=True)[1]]
     statistics = section("statistics", propose_statistics(labels, data.task).model_dump(), Statistics)
@@ -160,7 +171,7 @@ def complete(given: dict[str, Any], folder: Path, where: str, more_slices: Seque
     sections = {
         "data": data.model_dump() | layout.model_dump(),
         "holdout": holdout,
-        "training": section("training", suited, Training),
+        "training": training if is_declared else section("training", suited, Training),
         "profile": profile,
         "attack": attack,
         "limits": section("limits", propose_limits(split, plan, statistics).model_dump(), Limits),

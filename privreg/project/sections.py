@@ -11,9 +11,10 @@ from privreg.contracts.attack import AttackPlan, CanaryKind, InputKind, Signal, 
 from privreg.contracts.document import Count, Text, require
 from privreg.contracts.job import DecimalMark, TableLayout
 from privreg.contracts.outputs import FULL_OUTPUTS, OutputPolicy
-from privreg.contracts.profile import Mechanism
+from privreg.contracts.profile import ProfileMechanism
 from privreg.contracts.replay import Function, Positive, Recipe
 from privreg.data.cells import fold
+from privreg.data.outcomes import open_outcomes
 from privreg.data.sources import Source, open_dataset, open_file
 from privreg.errors import InputError
 from privreg.own_code import Code, blamed_on
@@ -43,18 +44,20 @@ class Data(Settings):
     max_tokens: Positive = 128
     tokens: bool = False
     image_size: Annotated[int, Field(ge=1, le=4096)] | None = None
+    features: bool = True
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         require(((self.file is None) != (self.dataset is None), "needs either file or dataset"))
+        require((self.features or bool(self.file and self.id and self.label), "no features: needs file, id and label"))
         return self
 
     def layout(self) -> TableLayout:
-        return TableLayout(**self.model_dump(exclude={"file", "dataset"}))
+        return TableLayout(**self.model_dump(exclude={"file", "dataset", "features"}))
 
     def open(self, folder: Path, code: Code | None) -> Source:
         if self.file:
-            source = open_file(storage.locate(self.file, folder), self.layout())
+            source = (open_file if self.features else open_outcomes)(storage.locate(self.file, folder), self.layout())
         else:
             assert code and self.dataset
             with blamed_on(self.dataset):
@@ -130,13 +133,18 @@ class Outputs(Settings):
 
 
 class Change(Settings):
-    mechanism: Annotated[Mechanism, Choice] = "input_noise"
+    mechanism: Annotated[ProfileMechanism, Choice] = "input_noise"
     strength: Annotated[float, Field(ge=0)] = 0
     outputs: Outputs = Outputs()
+    description: Text | None = None
 
     @model_validator(mode="after")
     def _in_range(self) -> Self:
         name, strength = self.mechanism, self.strength
+        require((self.is_declared == bool(self.description), "mechanism declared, and no other, needs a description"))
+        if self.is_declared:
+            require((not (strength or self.outputs.policy()), "a declared change has no strength and no outputs"))
+            return self
         require(
             (name == "none" or strength > 0, "strength must be greater than 0"),
             (name != "none" or not strength, "strength must be 0 with no mechanism"),
@@ -145,6 +153,13 @@ class Change(Settings):
             (name != "early_stopping" or float(strength).is_integer(), "early stopping's strength is whole epochs"),
         )
         return self
+
+    @property
+    def is_declared(self) -> bool:
+        return self.mechanism == "declared"
+
+    def __str__(self) -> str:
+        return f"declared ({self.description})" if self.is_declared else f"{self.mechanism} at {self.strength:g}"
 
     @property
     def is_coarse(self) -> bool:
@@ -185,3 +200,13 @@ class Attack(Settings):
             raise InputError(f"profile.outputs: no attack on {kind} data is strong enough to judge bands or labels")
         slices = sorted(set(map(fold, self.slices)))
         return AttackPlan.model_validate(self.model_dump() | {"signals": signals, "slices": slices, "task": task})
+
+    def plan_for(self, data: Data, kind: InputKind, change: Change) -> AttackPlan:
+        """A pair that was trained elsewhere gives one answer for each record, and cannot be asked for more."""
+        plan = self.plan(data.task, kind, change.is_coarse)
+        if not change.is_declared:
+            return plan
+        if asked := [name for name in self.signals or () if attack.needs_queries(name, data.task)]:
+            raise InputError(f"attack.signals: {', '.join(asked)} cannot be used on a pair that was trained elsewhere")
+        signals = [name for name in plan.signals if not attack.needs_queries(name, data.task)]
+        return AttackPlan.model_validate(plan.model_dump() | {"signals": signals, "features": data.features})

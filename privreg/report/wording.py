@@ -7,6 +7,12 @@ from privreg.report.gates import gates_of
 GATE_COLUMNS = ["gate", "figure", "bound", "limit", "result", "worst attacker"]
 SELF_ATTESTED = "Self-attested: one party held every key, so no signer checked another."
 SCOPE = "A pass covers query access to this very file, under these attacks. It is not a formal guarantee."
+TRAINED_ELSEWHERE = (
+    "Trained elsewhere: nobody checked how this pair was trained, on which rows, or that it differs in one thing only. "
+    "That the attacked outputs are these files' own, at full precision, rests on the scorer's word."
+)
+NO_REFERENCES = "No reference models were used, so this audit misses much of what LiRA would find."
+NO_FEATURES = "The data had no features, so nobody checked for duplicates or a shift between members and non-members."
 NO_PROOF = "Anyone can edit this. The proof is the signed verdict:"
 VERIFY = "privreg verify verdict.json --trust trust.yaml --model MODEL"
 
@@ -37,6 +43,8 @@ def attacker(name: str | None) -> str:
 
 
 def profile(verdict: Decided) -> str:
+    if verdict.mechanism == "declared":
+        return "declared, not checked" + (f": {verdict.description}" if verdict.description else "")
     strength = "" if verdict.strength is None else f" at {verdict.strength:g}"
     return f"{verdict.mechanism}{strength}" if verdict.mechanism else "not recorded"
 
@@ -115,6 +123,11 @@ def next_steps(verdict: Verdict) -> list[str]:
     steps = []
     if any(gate.attacker == "threshold:vocabulary" for gate in failed.values()):
         steps.append("Rare categories give members away, whatever the profile. Ignore or coarsen those columns.")
+    elif verdict.mechanism == "declared":
+        aim = (
+            "leaks less and keeps its utility" if privacy and utility else "leaks less" if privacy else "is more useful"
+        )
+        steps.append(f"Train a candidate that {aim}, and run `privreg score` on it.")
     elif verdict.comparison.finding == "leaks_more":
         other = "a different strength" if verdict.mechanism == "input_noise" else "input_noise"
         steps.append(f"This change makes leakage worse. Try {other} instead.")
@@ -147,6 +160,10 @@ def cautions(verdict: Verdict) -> list[str]:
     found = [SELF_ATTESTED] * verdict.self_attested
     if not isinstance(verdict, Decided):
         return found
+    if verdict.mechanism == "declared":
+        found.append(TRAINED_ELSEWHERE)
+    if verdict.attack_plan and not verdict.attack_plan.features:
+        found.append(NO_FEATURES)
     if verdict.replay_required and verdict.status == "pass":
         found.append("The policy requires an independent replay. Without one, this pass approves nothing.")
     if (outputs := exposure(verdict.outputs)) != exposure(None):
@@ -168,7 +185,7 @@ def remarks(verdict: Decided) -> list[str]:
             f"with a standard deviation of {variation.standard_deviation:.3f}."
         )
     elif verdict.attack_plan:
-        found.append("No reference models were used, so this audit misses much of what LiRA would find.")
+        found.append(NO_REFERENCES)
     else:
         found.append("This policy format has no attack record: no one checked the attack's strength or its ids.")
     if canaries := verdict.canaries:

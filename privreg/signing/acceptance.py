@@ -52,6 +52,7 @@ class Acceptance(Settings):
     attempts: Annotated[int, Field(ge=1)] | None = None
     replay: bool = False
     identical_replay: bool = False
+    training_records: bool = False
 
     @property
     def wants_replay(self) -> bool:
@@ -78,6 +79,8 @@ class Acceptance(Settings):
             found.append("accept.attempts: this verdict was made with no registry, so its attempt was not counted")
         if self.attempts and verdict.attempt and verdict.attempt > self.attempts:
             found.append(f"accept.attempts: this was attempt {verdict.attempt} on its data")
+        if self.training_records and not verdict.replay_records_verified:
+            found.append("accept.training_records: nobody checked how this pair was trained")
         return found + self._lax_limits(verdict)
 
     def _lax_limits(self, verdict: Decided) -> list[str]:

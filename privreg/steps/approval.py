@@ -31,6 +31,14 @@ def as_side(side: str) -> Side:
     return side
 
 
+def check_trainable(trained_elsewhere: bool) -> None:
+    if trained_elsewhere:
+        raise InputError(
+            "this project's pair is trained elsewhere (profile.mechanism is declared), so privreg has nothing to train",
+            "Use `privreg score`, then `privreg evaluate`.",
+        )
+
+
 @dataclass(frozen=True)
 class Approval:
     policy: PolicyV1
@@ -43,6 +51,7 @@ class Approval:
         return getattr(self.policy, f"{side}_profile_sha256")
 
     def training_config(self, side: Side) -> TrainingConfig:
+        check_trainable(self.policy.trained_elsewhere)
         profile = self.profiles[side]
         return TrainingConfig(
             recipe=self.job.recipe,
