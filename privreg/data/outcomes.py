@@ -94,7 +94,7 @@ def open_outcomes(file: storage.Location, layout: TableLayout) -> Source:
 def describe_outcomes(file: storage.Location, layout: TableLayout) -> dict[str, Any]:
     """The data settings that keep a file's predictions from being taken for features.
 
-    As features they would merge every row with the same answer into one record, and so hide a confident model's members.
+    As features they would merge every row with the same answer into one record, hiding a confident model's members.
     """
     is_npz = file.suffix.lower() == ".npz" and not file.is_dir()
     if not layout.labels or layout.text or not (is_npz or is_table(file)) or (is_npz and _has_inputs(file)):

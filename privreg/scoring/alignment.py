@@ -59,7 +59,7 @@ def _skill(corpus: Corpus, answers: Floats, truth: Floats) -> tuple[Floats, Floa
 
 
 def _has_slipped_stretch(skill: Floats, boldness: Floats, kinds: Ints) -> bool:
-    """A file may be sorted by label or by answer, so a stretch must fall short of what each would lead one to expect."""
+    """A file may be sorted by label or by answer, so a stretch must fall short of what is expected by each."""
     by_label = (np.bincount(kinds, skill) / np.maximum(np.bincount(kinds), 1))[kinds]
     by_answer = boldness * skill.sum() / max(boldness.sum(), 1e-300)
     return any(
@@ -105,7 +105,7 @@ def slip_problems(predictions: Predictions, split: Split, needed: Rows, *, featu
             yield f"{predictions.name}: its predictions for {group} are unrelated to the labels of their ids"
             return
         if _has_slipped_stretch(skill, boldness, _kinds(corpus, truth[part])):
-            yield f"{predictions.name}: in one stretch of the file, predictions for {group} do not fit their ids' labels"
+            yield f"{predictions.name}: in one stretch of it, predictions for {group} do not fit their ids' labels"
             return
     # By id's row and not the file's, so that the file's order cannot change the outcome.
     some = np.argsort(rows)[np.random.default_rng(0).permutation(len(rows))[:_MOST_WITNESSED]]
@@ -116,7 +116,7 @@ def slip_problems(predictions: Predictions, split: Split, needed: Rows, *, featu
 def reference_problems(
     margin: Floats, is_member: Mask, margins: Floats, is_in: Mask, names: list[str]
 ) -> Iterator[str]:
-    """A reference that was trained on its own rows favours them about as much as the attacked model does its members."""
+    """A reference trained on its own rows favours them about as much as the attacked model does its members."""
     if len(np.unique(margins, axis=0)) < len(margins) or (margins == margin).all(axis=1).any():
         yield f"{names[0]} to {names[-1]}: two of these, or one and the attacked model, give the same predictions"
         return

@@ -95,4 +95,6 @@ class Attacker:
         }
         if references:
             attacks |= reference_attacks(plain["margin"], lambda: known, lambda: self._parts(predictions), references)
-        return {name: plain[name] if name in plain else attacks[name]() for name in self.plan.signals}
+        found = {name: plain[name] if name in plain else attacks[name]() for name in self.plan.signals}
+        # Where answers saturate, references agree exactly and LiRA's ratios reach 1e30, which blinds a fitted attacker.
+        return {name: np.arcsinh(values) if name.startswith("lira") else values for name, values in found.items()}
