@@ -81,6 +81,7 @@ def test_other_ways_of_saving(tmp_path):
         (frame().rename(index={"r0": "secret"}), "row 2: unknown id"),
         (frame() * 0.9, "do not sum to 1"),
         (frame().drop(columns="prob_3"), "do not sum to 1"),
+        (frame(LOGITS, "logit_").drop(columns="logit_3"), "has no logit for a class"),
         (frame(LOGITS), "not from 0 to 1"),
         (frame(prefix="logit_"), "as probabilities are"),
         (frame(prefix=""), "--holds"),

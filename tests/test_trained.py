@@ -29,6 +29,7 @@ from privreg.project.score import score
 from privreg.report import wording
 from privreg.signing.acceptance import Acceptance
 from privreg.signing.trust import load_trust
+from privreg.steps.attempts import count_attempt
 from privreg.steps.evidence import parse_evidence, verify_files
 
 RNG = np.random.default_rng(0)
@@ -60,7 +61,7 @@ def judged(project, evidence):
 def bare(tmp_path_factory):
     """A project whose only data is a file of predictions."""
     folder = tmp_path_factory.mktemp("bare")
-    OUTCOMES.join(answers(3)).to_csv(folder / "first.csv")
+    OUTCOMES.join(answers(3)).assign(loss=X.x).to_csv(folder / "first.csv")
     project = privreg.init(folder / "p", data=folder / "first.csv", label="label", declared="Stronger ridge")
     privreg.approve(project)
     return project
@@ -83,6 +84,7 @@ def test_predictions_alone_reach_a_pass_that_says_what_nobody_checked(bare, pass
     assert np.allclose(found.score_confidence, expected) and (found.is_member == OUTCOMES.is_member[found.index]).all()
     given = {"trust": bare.path("trust.yaml"), "model": evidence / "candidate_model.pkl"}
     assert privreg.annotate(evidence.parent, registry=evidence.parent / "registry", **given).approved
+    assert count_attempt(draft_approval(bare).policy, evidence.parent / "registry", "0" * 64) == 2
     with pytest.raises(AlreadyExistsError):
         scored(bare, evidence.parent.parent, answers(3), answers(0))
 
@@ -116,6 +118,8 @@ def test_privregs_own_files_keep_their_records(finished, tmp_path):
     evidence = score(project, out=tmp_path, **models)
     for name in ("candidate_scores.csv", "candidate_replay.json", "utility.json"):
         assert (evidence / name).read_bytes() == (finished.out / "evidence" / name).read_bytes()
+    alone = audit_model(models["baseline"], project=project).attackers
+    assert alone == {name: pair["baseline"] for name, pair in finished.verdict.attackers.items()}
 
 
 def test_references_must_be_trained_on_their_own_rows(bare, tmp_path):

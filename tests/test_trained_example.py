@@ -26,7 +26,6 @@ def test_the_readme_leads_to_a_counted_verdict(tmp_path, monkeypatch):
             subprocess.run([sys.executable, *arguments], check=True, env=os.environ | {"OMP_NUM_THREADS": "1"})
         else:
             done = CliRunner().invoke(app, arguments, catch_exceptions=False)
-            print(done.output)
             assert done.exit_code in ((0, 3) if arguments[0] == "evaluate" else (0,)), done.output
     result = tmp_path / "example/result"
     verdict = json.loads((result / "verdict.json").read_text())

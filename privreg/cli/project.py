@@ -112,6 +112,8 @@ def init(
     for use in ("label", "id", "person", "split", "categorical", "ignore"):
         if columns := getattr(config.data, use):
             say(f"  {use}: {columns if isinstance(columns, str) else ', '.join(columns)}")
+    if not config.data.features:
+        say("  features: none. To have duplicates checked, give a file of features with no predictions in it.")
     say(f"  held out: {', '.join(f'{count:,} {role}' for role, count in config.holdout if count)}")
     if (auc := config.limits.auc) > TARGETS["auc"]:
         say(f"  These rows support only loose limits: AUC {auc:g}, where more would allow {TARGETS['auc']:g}.")

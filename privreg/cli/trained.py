@@ -68,7 +68,7 @@ def score(
 
 @app.command()
 def audit(
-    model: Annotated[str, typer.Argument(metavar="FILE", help="Saved predictions, or safetensors weights.")],
+    model: Annotated[str, typer.Argument(metavar="FILE", help="Saved predictions, or a safetensors model.")],
     project: Annotated[Path | None, typer.Option(help="A project with the data. Without one, FILE has it.")] = None,
     label: Annotated[list[str] | None, typer.Option(help="FILE's column of true labels. Repeatable.")] = None,
     task: Annotated[str | None, typer.Option(help="classification, multilabel or regression.")] = None,
@@ -80,20 +80,22 @@ def audit(
     classes: Classes = None,
 ) -> None:
     """Measure one model's leakage, with no baseline. This is no verdict, and approves nothing."""
-    from privreg.cli.output import show_measurement
+    from privreg.cli.output import progress, show_measurement
     from privreg.project.measure import audit_model
 
-    found = audit_model(
-        model,
-        project=project,
-        label=label,
-        task=task,
-        id=id,
-        split=split,
-        person=person,
-        references=references,
-        holds=holds,
-        classes=classes or (),
-    )
+    with progress() as listener:
+        found = audit_model(
+            model,
+            project=project,
+            label=label,
+            task=task,
+            id=id,
+            split=split,
+            person=person,
+            references=references,
+            holds=holds,
+            classes=classes or (),
+            listener=listener,
+        )
     answer(measurement=found)
     show_measurement(found)

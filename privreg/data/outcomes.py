@@ -91,10 +91,11 @@ def open_outcomes(file: storage.Location, layout: TableLayout) -> Source:
     return Source(replace(cells, columns=columns, row_numbers=cells.row_numbers[order]), inputs)
 
 
-def describe_outcomes(file: storage.Location, layout: TableLayout) -> dict[str, Any]:
+def describe_outcomes(file: storage.Location, layout: TableLayout, *, wants_features: bool) -> dict[str, Any]:
     """The data settings that keep a file's predictions from being taken for features.
 
     As features they would merge every row with the same answer into one record, hiding a confident model's members.
+    What is saved beside predictions, such as a loss, would do the same, so it is a feature only on request.
     """
     is_npz = file.suffix.lower() == ".npz" and not file.is_dir()
     if not layout.labels or layout.text or not (is_npz or is_table(file)) or (is_npz and _has_inputs(file)):
@@ -112,7 +113,8 @@ def describe_outcomes(file: storage.Location, layout: TableLayout) -> dict[str, 
     # Features that are numbered, as classes may be, are not predictions.
     if any(name.isdecimal() for name in set(others) - set(predicted)):
         predicted = [name for name in predicted if not name.isdecimal()]
-    if is_npz or set(others) <= {*predicted, *map(fold, proposed.ignore)}:
+    has_predictions = any(len(name) > 1 or name.isdecimal() for name in predicted)
+    if is_npz or (has_predictions and not wants_features) or set(others) <= {*predicted, *map(fold, proposed.ignore)}:
         return {"features": False, "id": proposed.id}
     return {"ignore": [*layout.ignore, *(cells.columns[name].name for name in predicted)]}
 

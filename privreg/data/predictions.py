@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from privreg import storage
 from privreg.contracts.job import TableLayout
-from privreg.data.cells import Cells, Column, fold
+from privreg.data.cells import TRAIN, Cells, Column, fold
 from privreg.data.corpus import Corpus
 from privreg.data.numbers import decimal_mark, to_numbers
 from privreg.data.outcomes import Holds, meaning, output_key, read_columns
@@ -25,6 +25,7 @@ _SUM_TOLERANCE = 0.01
 _MOST_ROUNDED_TO_ONE = 0.25
 # How far below a row's lowest logit a class goes that the model does not have.
 _ABSENT = 30
+_ROWS_OF_A_KNOWN_CLASS = 10
 
 
 @dataclass(frozen=True)
@@ -155,4 +156,9 @@ def read_predictions(
         given = _from_probabilities(cells, given, corpus)
     elif holds == "logits" and given.min() >= 0 and given.max() <= 1:
         raise InputError(f"{cells.name}: its logits are all from 0 to 1, as probabilities are", "Name them prob_CLASS.")
+    if holds == "logits" and corpus.values is None and len(corpus.classes) > 2:
+        # No sum shows that a logit was left out.
+        trained = np.bincount(corpus.labels[corpus.sides == TRAIN], minlength=len(corpus.classes))
+        if np.delete(trained, list(columns)).max(initial=0) >= _ROWS_OF_A_KNOWN_CLASS:
+            raise InputError(f"{cells.name}: has no logit for a class that the model was trained on")
     return Predictions(cells.name, rows, with_every_class(given, list(columns), len(corpus.classes)))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.stats import rankdata
 
-from privreg.contracts.attack import PLAIN_SIGNALS, REFERENCE_SIGNALS, Controls
+from privreg.contracts.attack import PLAIN_SIGNALS, REFERENCE_SIGNALS
 from privreg.contracts.document import SIDES, Side
 from privreg.contracts.policy import PolicyV1
 from privreg.contracts.scores import Scores
@@ -42,30 +42,26 @@ def agreement(first: Floats, second: Floats, is_member: Mask) -> float:
         return float(np.nan_to_num([np.corrcoef(pair)[0, 1] for pair in (ranks, values)]).max())
 
 
-def agrees(correlation: float, scores: Scores) -> bool:
+def _agrees(correlation: float, scores: Scores) -> bool:
     # A model that is all but never wrong has no hard records, and so nothing to agree on.
     flawless = "correctness" in scores.signals and (scores.signals["correctness"] == 1).mean() >= 0.998
     return bool(flawless or correlation >= max(_LEAST_AGREEMENT, _BEYOND_CHANCE / math.sqrt(len(scores.ids))))
 
 
-def control_problems(name: str, controls: Controls) -> Iterator[str]:
-    if controls.recheck_mismatches or not controls.rechecked_records:
-        yield f"{name}: the positive control failed: records scored again by id did not get their rows' scores"
-    if controls.records_on_both_sides:
-        yield f"{name}: {controls.records_on_both_sides} held-out records repeat a member or share its person"
-    if abs(controls.blind_auc - 0.5) > _BEYOND_CHANCE / math.sqrt(6 * controls.blind_rows_per_class):
-        yield f"{name}: members and non-members can be told apart without the model (AUC {controls.blind_auc:.3f})"
-
-
-def _attack_problems(policy: PolicyV1, side: Side, model: ModelEvidence) -> Iterator[str]:
+def attack_problems(policy: PolicyV1, side: Side, model: ModelEvidence) -> Iterator[str]:
     name, record = f"{side}_attack.json", model.attack
     if record is None:
         yield f"{name}: is absent, so the attack's controls are unknown"
         return
     if record.scores_sha256 != model.scores_sha256:
         yield f"{name}: its controls were measured on another score file"
-    yield from control_problems(name, record.controls)
-    references = record.references
+    controls, references = record.controls, record.references
+    if controls.recheck_mismatches or not controls.rechecked_records:
+        yield f"{name}: the positive control failed: records scored again by id did not get their rows' scores"
+    if controls.records_on_both_sides:
+        yield f"{name}: {controls.records_on_both_sides} held-out records repeat a member or share its person"
+    if abs(controls.blind_auc - 0.5) > _BEYOND_CHANCE / math.sqrt(6 * controls.blind_rows_per_class):
+        yield f"{name}: members and non-members can be told apart without the model (AUC {controls.blind_auc:.3f})"
     trained, planned = len(references.attack_aucs) if references else 0, policy.attack_plan.references
     if trained != planned:
         yield f"{name}: {trained} reference models were used, and the attack plan has {planned}"
@@ -75,7 +71,7 @@ def _attack_problems(policy: PolicyV1, side: Side, model: ModelEvidence) -> Iter
             policy.training_code_sha256,
         ):
             yield f"{name}: the reference models were not trained as the {side} was"
-        if not agrees(references.agreement, model.scores):
+        if not _agrees(references.agreement, model.scores):
             yield f"{name}: the reference models' outputs are unrelated to the {side}'s"
     for signal, values in model.scores.signals.items():
         if signal in REFERENCE_SIGNALS and is_flat(values):
@@ -91,12 +87,12 @@ def check_audit(evidence: Evidence, counts: SampleCounts, fit: Mask, test: Mask)
         if any(all(is_flat(values[rows]) for values in signals) for rows in (fit, test)):
             problems.append(f"{side}_scores.csv: every signal is constant, or all but so")
         if isinstance(policy, PolicyV1):
-            problems += _attack_problems(policy, side, model)
+            problems += attack_problems(policy, side, model)
     if isinstance(policy, PolicyV1):
         baseline, candidate = (evidence.models[side].scores for side in SIDES)
         pairs = [(baseline.signals[name], candidate.signals[name]) for name in PLAIN_SIGNALS[policy.attack_plan.task]]
         closest = max(agreement(*pair, baseline.is_member) for pair in pairs)
-        if not (agrees(closest, baseline) and agrees(closest, candidate)):
+        if not (_agrees(closest, baseline) and _agrees(closest, candidate)):
             problems.append(
                 "the two models' scores for the same ids are unrelated: scores slipped against their ids, "
                 "or one model learned nothing"

@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import get_args
 
@@ -13,15 +13,17 @@ import pyarrow as pa
 from pyarrow import csv, parquet
 
 from privreg import storage
+from privreg.contracts.document import Side
 from privreg.data.outcomes import Holds
 from privreg.data.predictions import Predictions, read_predictions
 from privreg.errors import InputError, Problems
-from privreg.evaluation.roc import Floats
+from privreg.progress import stage
 from privreg.project.config import Project, load_project
 from privreg.project.draft import Draft, draft_approval
 from privreg.scoring.alignment import reference_problems, slip_problems
-from privreg.scoring.calibrated import ReferenceMargins
 from privreg.scoring.saved import Attacker
+from privreg.steps.approval import Approval
+from privreg.steps.score_files import write_score_files
 
 _FORMULA = re.compile(r"[=+@]|-(?![0-9]+$)")
 
@@ -42,13 +44,6 @@ def check_not_ours(file: storage.Location) -> None:
             f"{file}: was trained by privreg, so it has training records, which a declared change would skip",
             "Use the project that trained it.",
         )
-
-
-@dataclass(frozen=True)
-class Attacked:
-    predictions: Predictions
-    signals: dict[str, Floats]
-    references: ReferenceMargins | None
 
 
 @dataclass(frozen=True)
@@ -82,20 +77,30 @@ class Elsewhere:
         arguments = file, draft.split, needed, draft.job.recipe, draft.code
         return predict(*arguments, columns=self._columns, classes=self.classes, device=draft.project.config.device)
 
-    def reference_files(self, folder: storage.PathLike | None, prefix: str) -> list[storage.Location]:
+    def reference_files(self, folder: storage.PathLike | None, side: Side) -> list[storage.Location]:
         count = self.attacker.plan.references
         if bool(count) != (folder is not None):
             raise InputError(
                 f"attack.references is {count}, and --references is {'not ' * bool(count)}given",
                 "`privreg references` lists the rows to train them on. With 0 of them, the audit is far weaker.",
             )
-        names = [f"{prefix}reference_{number}.*" for number in range(count)]
+        names = [f"{side}_reference_{number}.*" for number in range(count)]
         found = {name: list(storage.locate(folder or "").glob(name)) for name in names}
         if wrong := [name for name, files in found.items() if len(files) != 1]:
             raise InputError(f"{folder}: needs exactly one file of each of these names: {', '.join(wrong)}")
         return [files[0] for files in found.values()]
 
-    def attack(self, predictions: Predictions, reference_files: Sequence[storage.Location]) -> Attacked:
+    def attack(
+        self,
+        approval: Approval,
+        side: Side,
+        predictions: Predictions,
+        reference_files: Sequence[storage.Location],
+        model_sha256: str,
+        work: Path,
+    ) -> None:
+        """Leaves the scorer's files in `work/scorer`, and the most exposed members in `work/private`."""
+        stage(f"Attacking the {side}")
         attacker, references = self.attacker, None
         Problems(slip_problems(predictions, attacker.split, attacker.needed, features=attacker.plan.features)).raise_as(
             InputError,
@@ -110,7 +115,21 @@ class Elsewhere:
             ).raise_as(
                 InputError, "Train each as that model was trained, on the rows that `privreg references` gives it."
             )
-        return Attacked(predictions, attacker.signals(predictions, references), references)
+        origin = {
+            "profile_sha256": approval.profile_sha256(side),
+            "training_code_sha256": approval.policy.training_code_sha256,
+        }
+        write_score_files(
+            approval,
+            side,
+            attacker.split,
+            model_sha256=model_sha256,
+            signals=attacker.signals(predictions, references),
+            rescore=partial(attacker.rescore, predictions),
+            references=(references, origin) if references else None,
+            out=work / "scorer",
+            exposure_out=work / "private",
+        )
 
 
 def reference_rows(project: storage.PathLike | Project, *, out: storage.PathLike | None = None) -> pa.Table:

@@ -1,29 +1,35 @@
 """Measuring one model's leakage, with no baseline, no limits and no signature. Nothing here can approve it."""
 
+import tempfile
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from privreg import storage
-from privreg.contracts.scores import Scores
+from privreg.contracts.attack import AttackRecord
+from privreg.contracts.document import SIDES, Side, parse, sha256
+from privreg.contracts.policy import PolicyV1
+from privreg.contracts.scores import read_scores
 from privreg.contracts.verdict import AttackerFigures
 from privreg.errors import InputError, InsufficientDataError, Problems
 from privreg.evaluation.attack import measure
 from privreg.evaluation.attackers import REFERENCE, attack_scores
-from privreg.evaluation.controls import agreement, agrees, control_problems, is_flat
-from privreg.evaluation.partition import count_problems, count_samples, is_test_row
+from privreg.evaluation.controls import attack_problems, is_flat
+from privreg.evaluation.evidence import ModelEvidence
+from privreg.evaluation.partition import count_problems, count_samples, each_id, is_test_row
+from privreg.progress import Listener
 from privreg.project.config import Project, load_project
-from privreg.project.draft import Draft, draft_approval
-from privreg.project.elsewhere import Attacked, Elsewhere, as_holds
+from privreg.project.draft import draft_approval
+from privreg.project.elsewhere import Elsewhere, as_holds
 from privreg.project.proposal import complete
+from privreg.project.replay import _Events
+from privreg.project.score import attack_ours, keep_model
 from privreg.report import wording
-from privreg.scoring.controls import measure_controls
-from privreg.scoring.saved import Attacker
+from privreg.steps.approval import Approval
 
 NOT_A_VERDICT = "This is a measurement, not a verdict. It is unsigned, is held to no limit, and approves nothing."
 
@@ -43,25 +49,23 @@ class Measurement:
         raise TypeError(NOT_A_VERDICT)
 
 
-def _measured(draft: Draft, attacker: Attacker, attacked: Attacked) -> Measurement:
-    policy, split, is_member, signals = draft.policy, draft.split, attacker.is_member, attacked.signals
-    ids, name = [split.corpus.ids[row] for row in attacker.audited], attacked.predictions.name
-    scores, test = (
-        Scores(pa.array(ids), is_member, {}, signals),
-        is_test_row(ids, policy.split_salt, policy.test_fraction),
-    )
-    rescore, counts = partial(attacker.rescore, attacked.predictions), count_samples(is_member, ~test, test)
-    problems = Problems(count_problems(policy, counts))
-    problems += control_problems(name, measure_controls(scores, rescore, split, np.random.default_rng(attacker.seed)))
+def _measured(policy: PolicyV1, side: Side, folder: Path) -> Measurement:
+    """From the scorer's files, under the controls that would stop a verdict."""
+    data, name = storage.read(folder / f"{side}_scores.csv"), f"{side}_attack.json"
+    scores, record = read_scores(data, "scores"), parse(storage.read(folder / name), name, AttackRecord)
+    profile = getattr(policy, f"{side}_profile_sha256")
+    model = ModelEvidence(scores.digests["model_sha256"], scores, sha256(data), profile_sha256=profile, attack=record)
+    signals, is_member = scores.signals, scores.is_member
+    ordinary = np.ones_like(is_member) if scores.is_canary is None else ~scores.is_canary
+    test = is_test_row(each_id(scores.ids), policy.split_salt, policy.test_fraction) & ordinary
+    counts = count_samples(is_member, fit := ~test & ordinary, test)
+    problems = Problems([*count_problems(policy, counts), *attack_problems(policy, side, model)])
     if all(map(is_flat, signals.values())):
-        problems.append(f"{name}: every signal is constant, or all but so")
-    references = attacked.references
-    if references and not agrees(agreement(signals["margin"], references.audited.mean(axis=0), is_member), scores):
-        problems.append(f"{name}: the reference models' outputs are unrelated to this model's")
+        problems.append("every signal is constant, or all but so")
     problems.raise_as(InsufficientDataError, "A broken attack is not privacy: fix the cause and run again.")
-    seed, level = policy.bootstrap_seed, policy.bootstrap_confidence_level
+    plan, seed, level = policy.attack_plan, policy.bootstrap_seed, policy.bootstrap_confidence_level
     with threadpool_limits(1):
-        scored = attack_scores(signals, is_member, ~test, seed)
+        scored = attack_scores(signals, is_member, fit, seed).among(test[~fit])
         each = [(values, key == REFERENCE) for key, values in scored.items()]
         attacks = measure(each, is_member[test], iterations=policy.bootstrap_iterations, seed=seed, level=level)
     figures = {key: attack.figures() for key, attack in zip(scored, attacks, strict=True)}
@@ -71,9 +75,9 @@ def _measured(draft: Draft, attacker: Attacker, attacked: Attacked) -> Measureme
         attackers=figures,
         members=counts.test_member,
         non_members=counts.test_nonmember,
-        references=attacker.plan.references,
+        references=plan.references,
         confidence=level,
-        cautions=[wording.NO_REFERENCES] * (not references) + [wording.NO_FEATURES] * (not attacker.plan.features),
+        cautions=[wording.NO_REFERENCES] * (not plan.references) + [wording.NO_FEATURES] * (not plan.features),
     )
 
 
@@ -99,24 +103,32 @@ def audit_model(
     references: storage.PathLike | None = None,
     holds: str | None = None,
     classes: Sequence[str] = (),
+    listener: Listener = lambda event: None,
 ) -> Measurement:
-    """`model` is a file of predictions, or safetensors weights for the project's `training.model`.
+    """`model` is a file of predictions, safetensors weights for the project's `training.model`, or privreg's own.
 
-    With no project, that file also has each row's label and side.
+    With no project, it is predictions, and also has each row's label and side.
     """
     labels = [label] if isinstance(label, str) else list(label or ())
     columns: dict[str, object] = {"label": labels, "task": task, "id": id, "split": split, "person": person}
     if project is not None and any(columns.values()):
         raise InputError("a project names its own task and columns", "Leave them out, or leave out --project.")
     opened = _project_of(model, columns) if project is None else load_project(project)
-    if not opened.config.profile.is_declared:
-        raise InputError(
-            "privreg trains this project's models, and each verdict has the figures of both",
-            "Use `privreg run`, or `privreg score`.",
-        )
-    if references is None:
+    file, is_declared = storage.locate(model), opened.config.profile.is_declared
+    if not is_declared and (references or holds or classes):
+        raise InputError("references, holds and classes are for a model that was trained elsewhere")
+    if is_declared and references is None:
         attack = opened.config.attack.model_copy(update={"references": 0, "signals": None})
         opened = replace(opened, config=opened.config.model_copy(update={"attack": attack}))
-    one = Elsewhere(draft := draft_approval(opened, local=True), as_holds(holds), classes)
-    attacked = one.attack(one.read(storage.locate(model)), one.reference_files(references, "candidate_"))
-    return _measured(draft, one.attacker, attacked)
+    draft, side = draft_approval(opened, local=True), SIDES[not file.name.startswith("baseline")]
+    unsigned = Approval(draft.policy, draft.policy.digest(), draft.profiles, draft.job, draft.code)
+    with tempfile.TemporaryDirectory(prefix="privreg-audit-") as folder, redirect_stdout(_Events(listener)):
+        work = Path(folder)
+        if is_declared:
+            one = Elsewhere(draft, as_holds(holds), classes)
+            files = one.reference_files(references, side)
+            one.attack(unsigned, side, one.read(file), files, storage.file_sha256(file), work)
+        else:
+            keep_model(file, side, work, is_declared=False)
+            attack_ours(unsigned, draft, [side], work)
+        return _measured(draft.policy, side, work / "scorer")

@@ -141,8 +141,9 @@ def complete(given: dict[str, Any], folder: Path, where: str, more_slices: Seque
     data, training = section("data", {}, Data), section("training", {}, Training)
     mechanism = merged({"mechanism": ""}, given.get("profile") or {})["mechanism"]
     is_declared = fold(str(mechanism)) == "declared"
-    if is_declared and data.file:
-        found = describe_outcomes(storage.locate(data.file, folder), data.layout())
+    if is_declared and data.file and data.features:
+        wanted = "features" in data.model_fields_set or training.model != "mlp"
+        found = describe_outcomes(storage.locate(data.file, folder), data.layout(), wants_features=wanted)
         data = settings_from(data.model_dump() | found, f"{where}: data", Data)
     source = data.open(folder, gather_code(folder, training, data.dataset) if data.dataset else None)
     layout = propose_layout(source.cells, data.layout(), has_inputs=bool(source.inputs))

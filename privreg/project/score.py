@@ -6,7 +6,6 @@ evidence = score("churn", baseline="old.pkl", candidate="new.pkl", out="first", 
 import tempfile
 from collections.abc import Sequence
 from contextlib import redirect_stdout
-from functools import partial
 from pathlib import Path
 
 from privreg import storage
@@ -25,48 +24,51 @@ from privreg.steps.approval import Approval, open_approval
 from privreg.steps.evaluate import assemble_evidence
 from privreg.steps.model_files import model_file, model_sha256
 from privreg.steps.prepare import write_split
-from privreg.steps.score_files import check_scorer, write_score_files
+from privreg.steps.score_files import check_scorer
 from privreg.steps.utility_file import write_utility
 
 _SIGNERS: tuple[trusts.Role, ...] = ("scorer", "utility_evaluator")
 Files = dict[Side, storage.Location]
 
 
-def _keep_models(models: Files, work: Path, is_declared: bool) -> None:
+def keep_model(file: storage.Location, side: Side, work: Path, *, is_declared: bool) -> None:
     """What is hashed, attacked and delivered is one copy, whatever happens to the original meanwhile."""
-    for side, file in models.items():
-        if file.is_dir():
-            raise InputError(f"{file}: is a folder, and a verdict is about one file", "Pack it, as you would ship it.")
-        suffix = (file.suffix or ".bin") if is_declared else ".safetensors"
-        storage.copy(file, work / "models" / f"{side}_model{suffix}")
-        if is_declared:
-            check_not_ours(file)
-        elif (record := file.parent / f"{side}_replay.json").exists():
-            storage.copy(record, work / "models" / record.name)
-        else:
-            raise InputError(
-                f"{record}: no such file, and this project's policy needs each model's training record",
-                "For a pair that was trained without privreg, start a project with `privreg init --declared`.",
-            )
-    if len({model_sha256(work / "models", side) for side in SIDES}) == 1:
-        raise InputError("the baseline and the candidate are the same file")
+    if file.is_dir():
+        raise InputError(f"{file}: is a folder, and a verdict is about one file", "Pack it, as you would ship it.")
+    suffix = (file.suffix or ".bin") if is_declared else ".safetensors"
+    storage.copy(file, work / "models" / f"{side}_model{suffix}")
+    if is_declared:
+        check_not_ours(file)
+    elif (record := file.parent / f"{side}_replay.json").exists():
+        storage.copy(record, work / "models" / record.name)
+    else:
+        raise InputError(
+            f"{record}: no such file, and this project's policy needs each model's training record",
+            "For a model that was trained without privreg, start a project with `privreg init --declared`.",
+        )
 
 
-def _score_ours(approval: Approval, draft: Draft, work: Path) -> None:
+def attack_ours(approval: Approval, draft: Draft, sides: Sequence[Side], work: Path) -> None:
     """privreg can query its own models, and trains their references itself."""
     from privreg.steps import train
     from privreg.steps.score import score as attack
-    from privreg.steps.utility import compare_utility
     from privreg.training.device import choose_device
 
     dataset, models, device = work / "dataset", work / "models", draft.project.config.device
     write_split(draft.split, dataset)
-    for side in SIDES:
+    for side in sides:
         train.open_model(approval, side, models, choose_device(device))
-    for side in SIDES:
+    for side in sides:
         train.references(approval, side, dataset, device, work / side, cache=str(draft.project.cache()))
         attack(approval, side, dataset, models, [work / side], device, work / "scorer", work / "private")
-    compare_utility(approval, dataset, dict.fromkeys(SIDES, models), device, work / "utility_evaluator")
+
+
+def _score_ours(approval: Approval, draft: Draft, work: Path) -> None:
+    from privreg.steps.utility import compare_utility
+
+    attack_ours(approval, draft, SIDES, work)
+    models, device = dict.fromkeys(SIDES, work / "models"), draft.project.config.device
+    compare_utility(approval, work / "dataset", models, device, work / "utility_evaluator")
 
 
 def _score_declared(
@@ -75,29 +77,13 @@ def _score_declared(
     split, models = pair.draft.split, work / "models"
     if approval.job.recipe != pair.draft.job.recipe:
         raise InputError("job.json: does not have the approved training settings or code", "Run `privreg approve`.")
-    files = {side: pair.reference_files(references, f"{side}_") for side in SIDES}
+    files = {side: pair.reference_files(references, side) for side in SIDES}
     read = {s: pair.read(saved[s]) if s in saved else pair.read(model_file(models, s), is_model=True) for s in SIDES}
     if (read["baseline"].of(pair.attacker.needed) == read["candidate"].of(pair.attacker.needed)).all():
         raise InputError("the baseline and the candidate give the same predictions", "Give each model's own.")
     digests = {side: model_sha256(models, side) for side in SIDES}
     for side in SIDES:
-        stage(f"Attacking the {side}")
-        attacked = pair.attack(read[side], files[side])
-        origin = {
-            "profile_sha256": approval.profile_sha256(side),
-            "training_code_sha256": approval.policy.training_code_sha256,
-        }
-        write_score_files(
-            approval,
-            side,
-            split,
-            model_sha256=digests[side],
-            signals=attacked.signals,
-            rescore=partial(pair.attacker.rescore, read[side]),
-            references=(attacked.references, origin) if attacked.references else None,
-            out=work / "scorer",
-            exposure_out=work / "private",
-        )
+        pair.attack(approval, side, read[side], files[side], digests[side], work)
     stage("Comparing utility")
     outputs = {side: read[side].of(split.one_row_each(Role.UTILITY)) for side in SIDES}
     write_utility(approval, split, outputs, digests, work / "utility_evaluator")
@@ -143,7 +129,11 @@ def score(
     problems.raise_as(InputError)
     check_scorer(approval := open_approval(draft.folder, draft.policy.digest()))
     with tempfile.TemporaryDirectory(prefix="privreg-score-") as folder, redirect_stdout(_Events(listener)):
-        _keep_models(models, work := Path(folder), is_declared)
+        work = Path(folder)
+        for side, file in models.items():
+            keep_model(file, side, work, is_declared=is_declared)
+        if len({model_sha256(work / "models", side) for side in SIDES}) == 1:
+            raise InputError("the baseline and the candidate are the same file")
         if is_declared:
             _score_declared(approval, Elsewhere(draft, as_holds(holds), classes), saved, references, work)
         else:
