@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit, softmax
+from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression
 
 from privreg.contracts.job import Holdout, TableLayout
 from privreg.data.cells import cells_of
@@ -113,3 +115,17 @@ def test_slips_are_caught_and_sorted_files_are_not(task):
     assert "for members" in problem(ALL, np.where(ALL % 2, np.roll(ALL, 2), ALL))
     assert "one stretch" in problem(ALL, np.r_[ALL[:600], np.roll(ALL[600:], 1)])
     assert "features" in problem(by_label, np.roll(by_label, 1))
+
+
+def test_a_slip_is_caught_where_neighbours_are_one_writers_digits():
+    x, y = load_digits(return_X_y=True)
+    rows, member = np.argsort(y, kind="stable"), np.arange(len(y)) % 2
+    cells = cells_of("data", {"x": x, "y": y, "is_member": member}, len(y))
+    corpus = build_corpus(cells, TableLayout(label="y", split="is_member"), [])
+    split = make_split(corpus, Holdout(non_members=400, utility=100, population=50))
+    logits = LogisticRegression().fit(x[member == 1] / 16, y[member == 1]).decision_function(x[rows] / 16)
+    found = [
+        list(slip_problems(Predictions("p", rows, np.roll(logits, shift, axis=0)), split, rows, features=True))
+        for shift in (0, 1, -2)
+    ]
+    assert list(map(len, found)) == [0, 1, 1]

@@ -101,11 +101,12 @@ def show_draft(draft: "Draft") -> None:
     config, classes = draft.project.config, draft.split.corpus.classes
     training = ", ".join(f"{key} {value}" for key, value in draft.job.recipe.model_dump().items())
     limits = ", ".join(f"{key} {'no gate' if value is None else value}" for key, value in config.limits)
+    code: list[list[object]] = [["code", ", ".join(draft.code.names)]] if draft.code else []
     terms: list[list[object]] = [
         ["model", f"{config.name}, version {config.version}, for {config.owner}"],
         ["profile", f"{config.profile}, seed {config.seed}"],
         ["exposure", draft.profiles["candidate"].outputs or "full outputs"],
-        *([["code", ", ".join(draft.code.names)]] if draft.code else []),
+        *code,
         ["training", "elsewhere, and not checked" if config.profile.is_declared else training],
         ["data", ", ".join(f"{key} {value}" for key, value in config.data.model_dump(exclude_defaults=True).items())],
         ["classes", ", ".join(classes[:20]) + (f", and {len(classes) - 20} more" if len(classes) > 20 else "")],
@@ -122,7 +123,7 @@ def show_measurement(found: "Measurement") -> None:
     def reading(figure: float | None, upper: float) -> str:
         return f"{'n/a' if figure is None else format(figure, '.3f')} ({upper:.3f})"
 
-    rows = [
+    rows: list[list[str]] = [
         [
             attacker(name),
             reading(each.effective_attack_auc, each.auc_upper),

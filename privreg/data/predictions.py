@@ -121,7 +121,7 @@ def _check_sums(cells: Cells, given: Floats) -> None:
 
 
 def _from_probabilities(cells: Cells, given: Floats, corpus: Corpus) -> Floats:
-    if (bad := ((given < 0) | (given > 1 + 1e-6)).any(axis=1)).any():
+    if (bad := np.asarray(((given < 0) | (given > 1 + 1e-6)).any(axis=1))).any():
         raise InputError(f"{_at(cells, bad)}: a probability is not from 0 to 1", "Name logits logit_CLASS.")
     if corpus.task == "multilabel" or (given.shape[1], len(corpus.classes)) == (1, 2):
         return _logarithms(given) - _logarithms(1 - given)
@@ -148,7 +148,7 @@ def read_predictions(
     holds, columns = _columns(cells, corpus, layout, holds)
     mark = layout.decimal or decimal_mark(cells, list(columns.values()))
     given = np.column_stack([to_numbers(cells, column, mark) for column in columns.values()])
-    if (gaps := np.isnan(given).any(axis=1)).any():
+    if (gaps := np.isnan(given.sum(axis=1))).any():
         raise InputError(f"{_at(cells, gaps)}: a prediction is empty or NaN")
     if holds != "values" and np.isin(given, (0, 1)).all():
         raise InputError(f"{cells.name}: has hard labels only: all is 0 or 1", "Save probabilities or logits.")

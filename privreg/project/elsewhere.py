@@ -85,7 +85,7 @@ class Elsewhere:
                 "`privreg references` lists the rows to train them on. With 0 of them, the audit is far weaker.",
             )
         names = [f"{side}_reference_{number}.*" for number in range(count)]
-        found = {name: list(storage.locate(folder or "").glob(name)) for name in names}
+        found: dict[str, list[storage.Location]] = {n: [*storage.locate(folder or "").glob(n)] for n in names}
         if wrong := [name for name, files in found.items() if len(files) != 1]:
             raise InputError(f"{folder}: needs exactly one file of each of these names: {', '.join(wrong)}")
         return [files[0] for files in found.values()]

@@ -22,6 +22,7 @@ from privreg.scoring.features import raw_features
 # In standard errors. Chance gets this far about once in 700 times, and about three times in a million.
 _SHOWN, _BEYOND_CHANCE = 3.0, 4.5
 _STRETCHES = 10
+_SHIFTS = (0, -1, 1, -2, 2, -3, 3)
 _MOST_WITNESSED = 3000
 _MOST_OUTPUTS = 20
 # A stretch that slipped loses all of the file's skill. One that is only harder keeps much of it.
@@ -73,26 +74,31 @@ def _has_slipped_stretch(skill: Floats, boldness: Floats, kinds: Ints) -> bool:
     )
 
 
-def _follows_features(corpus: Corpus, rows: Rows, answers: Floats, is_member: Mask, seed: int) -> bool:
+def _follows_features(corpus: Corpus, rows: Rows, answers: list[Floats], is_member: Mask) -> bool:
     """Of two rows with one label, a forest of our own should favour the one that the model does.
 
     This sees a slip among rows that are sorted by label. Where the forest learns little, it has no say.
+    `answers` are the rows' own, then those of their neighbours in the file.
     """
     truth = _truth(corpus, rows)
     kept = np.argsort(-truth.std(axis=0), kind="stable")[:_MOST_OUTPUTS]
     features = raw_features(corpus, rows)[:, : -1 if corpus.values is None else -truth.shape[1]]
-    forest = RandomForestRegressor(40, max_features="sqrt", min_samples_leaf=3, oob_score=True, random_state=seed)
-    truth, answers = truth[:, kept], answers[:, kept]
+    forest = RandomForestRegressor(40, max_features="sqrt", min_samples_leaf=3, oob_score=True, random_state=0)
+    truth = truth[:, kept]
     witness = forest.fit(features, truth if len(kept) > 1 else truth[:, 0]).oob_prediction_.reshape(truth.shape)
-    if forest.oob_score_ < 0.1:
-        return True
-    if corpus.task == "classification":
-        answers, witness = ((each * truth).sum(axis=1, keepdims=True) for each in (answers, witness))
     order = np.lexsort([*truth.T[::-1], is_member])[: len(rows) // 2 * 2]
-    theirs, ours = (rankdata(each, axis=0)[order] for each in (answers, witness))
-    alike = ((theirs[::2] - theirs[1::2]) * (ours[::2] - ours[1::2])).sum(axis=1)
+
+    def favour(values: Floats) -> Floats:
+        own = (values * truth).sum(axis=1, keepdims=True) if corpus.task == "classification" else values
+        ranks = rankdata(own, axis=0)[order]
+        return ranks[::2] - ranks[1::2]
+
+    alike, *shifted = ((favour(each[:, kept]) * favour(witness)).sum(axis=1) for each in answers)
+    # Neighbours in a file may be so similar that a slip keeps some of the likeness. Undoing it then gives more.
+    if any(min(_errors_above_zero(each), _errors_above_zero(each - alike)) > _SHOWN for each in shifted):
+        return False
     # A model that is all but always certain has no favourites.
-    return (alike != 0).mean() < 0.1 or _errors_above_zero(alike) > _SHOWN
+    return forest.oob_score_ < 0.1 or (alike != 0).mean() < 0.1 or _errors_above_zero(alike) > _SHOWN
 
 
 def slip_problems(predictions: Predictions, split: Split, needed: Rows, *, features: bool) -> Iterator[str]:
@@ -109,8 +115,10 @@ def slip_problems(predictions: Predictions, split: Split, needed: Rows, *, featu
             return
     # By id's row and not the file's, so that the file's order cannot change the outcome.
     some = np.argsort(rows)[np.random.default_rng(0).permutation(len(rows))[:_MOST_WITNESSED]]
-    if features and not _follows_features(corpus, rows[some], answers[some], is_member[some], 0):
-        yield f"{predictions.name}: among rows with one label, its predictions are unrelated to their ids' features"
+    places = np.flatnonzero(used)[some]
+    nearby = [_answers(corpus, predictions.outputs[(places + shift) % len(used)]) for shift in _SHIFTS]
+    if features and not _follows_features(corpus, rows[some], nearby, is_member[some]):
+        yield f"{predictions.name}: among rows with one label, its predictions do not follow their ids' features"
 
 
 def reference_problems(
