@@ -135,6 +135,9 @@ class Code:
     def names(self) -> list[str]:
         return zipfile.ZipFile(io.BytesIO(self.archive)).namelist()
 
+    def read(self, name: str) -> bytes | None:
+        return zipfile.ZipFile(io.BytesIO(self.archive)).read(name) if name in self.names else None
+
     @contextmanager
     def _importable(self) -> Iterator[None]:
         """The archive's modules come first, whatever else has their names. The caller's own are put back after."""
