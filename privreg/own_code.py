@@ -138,6 +138,18 @@ class Code:
     def read(self, name: str) -> bytes | None:
         return zipfile.ZipFile(io.BytesIO(self.archive)).read(name) if name in self.names else None
 
+    @cached_property
+    def _outside(self) -> set[str]:
+        """The packages that its import statements name, and that it does not hold."""
+        root = Path(_unpacked(self.archive).name)
+        named = {name.partition(".")[0] for file in root.rglob("*.py") for name in _imported(file)}
+        return named - {name.partition("/")[0].removesuffix(".py") for name in self.names}
+
+    def check_imports(self) -> None:
+        """Once the code has run, this covers an import inside a function, and one that the caller had made already."""
+        loaded = self._outside & sys.modules.keys()
+        _check_bound({name: _origin(sys.modules[name]) for name in loaded}, _unpacked(self.archive).name)
+
     @contextmanager
     def _importable(self) -> Iterator[None]:
         """The archive's modules come first, whatever else has their names. The caller's own are put back after."""
@@ -178,7 +190,9 @@ def called(code: Code, reference: str) -> Callable[..., Any]:
 
     def call(*arguments: Any, **offered: Any) -> Any:
         with blamed_on(reference):
-            return function(*arguments, **{name: offered[name] for name in names if name in offered})
+            result = function(*arguments, **{name: offered[name] for name in names if name in offered})
+        code.check_imports()
+        return result
 
     return call
 

@@ -57,7 +57,8 @@ def test_fashion_cnn(tmp_path):
 
 
 def test_regression(tmp_path):
-    model = run_example("regression", tmp_path, {"settings.yaml": {"epochs: 30": "epochs: 8"}})
+    smaller = {"settings.yaml": {"epochs: 30": "epochs: 8", "references: 8": "references: 0"}}
+    model = run_example("regression", tmp_path, smaller)
     table = pandas.read_csv(tmp_path / "diabetes.csv")
     assert np.mean((model.predict(table) - table["target"]) ** 2) < 0.7 * table["target"].var()
 

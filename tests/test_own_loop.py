@@ -17,6 +17,7 @@ import privreg
 from privreg.contracts.document import SIDES
 from privreg.data.split import Role
 from privreg.errors import AlreadyExistsError, InputError, PolicyError, RunError
+from privreg.own_code import Code
 from privreg.project.draft import draft_approval
 from privreg.project.script import open_loop
 from privreg.steps import train
@@ -219,6 +220,16 @@ SCALED = "scaler.scale(loop.loss(batch)).backward(); scaler.step(optimizer); sca
 )
 def test_usual_habits_are_allowed(table, recipe, habit):
     assert teach(lesson := lesson_of(table, **recipe), **habit).step == lesson.steps
+
+
+def test_an_import_inside_a_function_must_be_bound_too(tmp_path, monkeypatch):
+    (tmp_path / "checkout").mkdir()
+    (tmp_path / "checkout/teamloop.py").write_text("")
+    (tmp_path / "late.py").write_text("def train():\n    import teamloop\n")
+    monkeypatch.syspath_prepend(tmp_path / "checkout")
+    with pytest.raises(InputError, match="no digest covers"):
+        Code.gather(tmp_path, ["late:train"], []).call("late:train")
+    del sys.modules["teamloop"]
 
 
 def scripted(table, **changes):

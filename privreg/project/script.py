@@ -64,6 +64,8 @@ def _trained(project: Project, side: Side, out: Path) -> Iterator[Loop]:
     lesson = trainer.lesson(trainer.feed(members), {TARGET: np.arange(len(members))})
     with lent(lesson) as loop:
         yield loop
+    assert approval.code
+    approval.code.check_imports()
     model = Model(lesson.network, trainer.encoder, trainer.config.outputs).to_bytes()
     learning = epochs_of(lesson.curve.points if lesson.curve else torch.zeros(0))
     train.write_model(approval, side, trainer, Trained(model, initial, lesson.steps, learning), out)
