@@ -1,6 +1,8 @@
 """Choosing where to compute, and making that device repeat itself."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -20,6 +22,17 @@ def choose_device(wanted: str) -> torch.device:
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.use_deterministic_algorithms(True)
     return torch.device("cuda")
+
+
+@contextmanager
+def threads_at_most(count: int) -> Iterator[None]:
+    """For PyTorch's work in this thread, and in any that it starts."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(min(count, before))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def memory_budget(device: torch.device) -> int:

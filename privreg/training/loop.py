@@ -14,6 +14,7 @@ from privreg.data.split import Rows
 from privreg.errors import RunError
 from privreg.training import distributed
 from privreg.training.checkpoints import Saved, prefixed, under
+from privreg.training.device import threads_at_most
 from privreg.training.feed import Feed
 from privreg.training.learning import Curve, EarlyStopping
 from privreg.training.mechanisms import MECHANISMS, Change
@@ -116,7 +117,7 @@ def _resume(lesson: Lesson, optimizer: Optimizer) -> int:
     return step
 
 
-def fit(lesson: Lesson) -> None:
+def _take_steps(lesson: Lesson) -> None:
     network, recipe, steps = lesson.network, lesson.config.recipe, lesson.steps
     optimizer, rank, processes = network.optimizer(steps), distributed.rank(), distributed.processes()
     first, an_epoch = _resume(lesson, optimizer), steps // recipe.epochs
@@ -139,4 +140,9 @@ def fit(lesson: Lesson) -> None:
             raise _diverged(epoch + 1)
         if lesson.end_epoch(epoch + 1):
             break
-    lesson.end()
+
+
+def fit(lesson: Lesson) -> None:
+    with threads_at_most(lesson.network.useful_threads(lesson.config.recipe.batch_size)):
+        _take_steps(lesson)
+        lesson.end()

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from privreg.training.objectives import Objective
-from privreg.training.streams import gaussian, torch_generator
+from privreg.training.streams import gaussian, survivors
 
 
 class Change:
@@ -63,7 +63,7 @@ class Mixup(Change):
 
     def loss(self, objective: Objective, outputs: Tensor, targets: Tensor, weights: Sequence[Tensor]) -> Tensor:
         share, partners = self._partners(targets)
-        return share * objective.loss(outputs, targets) + (1 - share) * objective.loss(outputs, partners)
+        return objective.mixed_loss(outputs, targets, partners, share)
 
 
 class InputNoise(Change):
@@ -83,13 +83,14 @@ class Dropout(Change):
     acts_on = "hidden"
 
     def hidden(self, values: Tensor) -> Tensor:
-        chance = torch.rand(values.shape[1:], generator=torch_generator(self.rng, values.device), device=values.device)
-        return values * ((chance >= self.strength).to(values.dtype) / (1 - self.strength))
+        return values * survivors(self.rng, tuple(values.shape[1:]), self.strength, values.device).to(values.dtype)
 
 
 class WeightDecay(Change):
     def loss(self, objective: Objective, outputs: Tensor, targets: Tensor, weights: Sequence[Tensor]) -> Tensor:
-        return objective.loss(outputs, targets) + self.strength / 2 * sum(weight.square().sum() for weight in weights)
+        # With one factor held still, the slope of |w|² is that of |w|² / 2, and takes a third of the passes to find.
+        squares = sum((flat.dot(flat.detach()) for flat in map(torch.flatten, weights)), outputs.new_zeros(()))
+        return objective.loss(outputs, targets).add(squares.sub(squares.detach(), alpha=0.5), alpha=self.strength)
 
 
 MECHANISMS: dict[str, type[Change]] = {

@@ -14,9 +14,12 @@ from privreg.training.distributed import average_gradients
 from privreg.training.feed import Tensors
 from privreg.training.mechanisms import Change
 from privreg.training.network import SCHEDULES, Network, Optimizer
+from privreg.training.products import affine
 from privreg.training.streams import Stream, stream
 
 _ACTIVATIONS_AT_ONCE = 1 << 22
+# With less than this to do in a step, a thread spends longer meeting the others than working.
+_MULTIPLICATIONS_FOR_A_THREAD = 1 << 22
 
 
 class _Adam(Optimizer):
@@ -86,7 +89,7 @@ class Stack(Network):
         change = change or Change()
         values = change.inputs(inputs["inputs"]).flatten(2)
         for depth, (matrix, bias) in enumerate(zip(self.matrices, self.biases, strict=True)):
-            values = torch.baddbmm(bias, change.hidden(values.relu()) if depth else values, matrix)
+            values = affine(change.hidden(values.relu()) if depth else values, matrix, bias)
         return values
 
     def state(self) -> Tensors:
@@ -98,6 +101,9 @@ class Stack(Network):
 
     def weights(self) -> list[Tensor]:
         return self.matrices
+
+    def useful_threads(self, rows: int) -> int:
+        return max(1, rows * sum(each.numel() for each in self.matrices) // _MULTIPLICATIONS_FOR_A_THREAD)
 
     def optimizer(self, steps: int) -> Optimizer:
         assert self.recipe

@@ -51,6 +51,10 @@ class Network(ABC):
     @abstractmethod
     def optimizer(self, steps: int) -> Optimizer: ...
 
+    def useful_threads(self, rows: int) -> int:
+        """The most that speed up a step on this many rows."""
+        return torch.get_num_threads()
+
     def loss(self, batch: Batch, change: Change, objective: Objective) -> Tensor:
         return change.loss(objective, self(batch.inputs, change), batch.targets, self.weights())
 

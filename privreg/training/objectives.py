@@ -70,3 +70,13 @@ class Objective:
     def loss(self, outputs: Tensor, targets: Tensor, smoothing: float = 0.0) -> Tensor:
         """Both are (models, rows, ...). The sum of each model's mean loss, so that a model's gradient is its own."""
         return self.row_losses(outputs.flatten(0, 1), targets.flatten(0, 1), smoothing).sum() / targets.shape[1]
+
+    def mixed_loss(self, outputs: Tensor, targets: Tensor, partners: Tensor, share: float) -> Tensor:
+        """`share` of the loss on `targets`, and the rest on `partners`."""
+        if self.task != "classification":
+            return self.loss(outputs, partners).lerp(self.loss(outputs, targets), share)
+        logs = outputs.flatten(0, 1).float().log_softmax(dim=1)
+        own, other = (
+            functional.nll_loss(logs, each.flatten(), self.weights, reduction="sum") for each in (targets, partners)
+        )
+        return other.lerp(own, share) / targets.shape[1]

@@ -5,7 +5,9 @@ size and the attacker knows all the rest of its data.
 """
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import cache, partial
+from threading import Event, Lock
 from typing import Any
 
 import numpy as np
@@ -14,10 +16,11 @@ from numpy.typing import NDArray
 
 from privreg.data.split import AUDITED, Role
 from privreg.training.checkpoints import Saved
+from privreg.training.device import threads_at_most
 from privreg.training.feed import Tensors
 from privreg.training.loop import Advance, silent
 from privreg.training.network import Network
-from privreg.training.stacking import stack_size
+from privreg.training.stacking import stack_size, stacks_at_once
 from privreg.training.streams import Stream, stream
 from privreg.training.trainer import Trainer
 
@@ -39,22 +42,45 @@ def train_references(
     advance: Advance = silent,
     saved: Saved | None = None,
 ) -> Kept:
-    """Train the references with these `numbers`, a stack at a time, and join what `keep` takes from each stack."""
-    split, size = trainer.split, stack_size(trainer)
-    feed = cache(lambda: trainer.feed(split.rows(Role.MEMBER, *AUDITED)))
+    """Train the references with these `numbers`, in stacks, and join what `keep` takes from each stack."""
+    split, at_once = trainer.split, min(stacks_at_once(trainer), len(numbers))
+    size = max(1, min(stack_size(trainer) // at_once, -(-len(numbers) // at_once)))
+    groups = [list(numbers[start : start + size]) for start in range(0, len(numbers), size)]
+    load = cache(lambda: trainer.feed(split.rows(Role.MEMBER, *AUDITED)))
     audited = split.record[split.one_row_each(*AUDITED)]
     saved = (saved or Saved()).of(trainer.initial_weights_sha256)
+    done, lock, stopped = np.zeros(len(groups)), Lock(), Event()
 
-    def work(start: int, checkpoint: Saved) -> Tensors:
-        group, records = numbers[start : start + size], split.record[feed().rows]
-        rows = {1 + n: np.flatnonzero(~np.isin(records, audited[~membership[n]])) for n in group}
-        lesson = trainer.teach(
-            feed(), rows, lambda done: advance((start + done * len(group)) / len(numbers)), checkpoint
-        )
+    def report(place: int, fraction: float) -> None:
+        if stopped.is_set():
+            raise CancelledError
+        with lock:
+            done[place] = fraction * len(groups[place])
+            advance(float(done.sum()) / len(numbers))
+
+    def work(place: int, checkpoint: Saved) -> Tensors:
+        with lock:
+            feed = load()
+        records = split.record[feed.rows]
+        rows = {1 + n: np.flatnonzero(~np.isin(records, audited[~membership[n]])) for n in groups[place]}
+        lesson = trainer.teach(feed, rows, partial(report, place), checkpoint)
         return {name: torch.from_numpy(values) for name, values in keep(lesson.network).items()}
 
-    parts = [
-        saved.of("references", list(numbers[start : start + size])).remember(partial(work, start))
-        for start in range(0, len(numbers), size)
-    ]
+    def finish(place: int) -> Tensors:
+        part = saved.of("references", groups[place]).remember(partial(work, place))
+        done[place] = len(groups[place])
+        return part
+
+    if at_once == 1:
+        parts = list(map(finish, range(len(groups))))
+    else:
+        threads = torch.get_num_threads() // at_once
+        with (
+            threads_at_most(threads),
+            ThreadPoolExecutor(at_once, initializer=torch.set_num_threads, initargs=(threads,)) as pool,
+        ):
+            try:
+                parts = list(pool.map(finish, range(len(groups))))
+            finally:
+                stopped.set()
     return {name: np.concatenate([part[name].numpy() for part in parts]) for name in parts[0]}

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from privreg.errors import PrivregError
+from privreg.training import distributed
 from privreg.training.device import memory_budget
 from privreg.training.feed import Batch
 from privreg.training.mechanisms import MECHANISMS
@@ -13,6 +14,8 @@ from privreg.training.objectives import Objective
 from privreg.training.optimizers import ELEMENTWISE, make_optimizer
 from privreg.training.trainer import Trainer
 
+# More threads than this mostly wait for the interpreter's lock.
+_MOST_AT_ONCE = 4
 # Weights, gradients and two moments.
 _COPIES = 4
 # Past this, one model already keeps a processor's cores and cache busy, and a stack is slower.
@@ -55,6 +58,13 @@ def _can_stack(trainer: Trainer, batch: Batch) -> bool:
         return False
     kept = before == {name: (id(tensor), tensor.shape) for name, tensor in stack.tensors.items()}
     return kept and torch.allclose(alone, together, rtol=1e-3, atol=1e-4)
+
+
+def stacks_at_once(trainer: Trainer) -> int:
+    """Each in a thread of its own, which beats sharing small products. Modules draw on global generators, so cannot."""
+    if trainer.uses_modules or trainer.device.type != "cpu" or distributed.processes() > 1:
+        return 1
+    return min(torch.get_num_threads(), _MOST_AT_ONCE, stack_size(trainer))
 
 
 def stack_size(trainer: Trainer) -> int:
