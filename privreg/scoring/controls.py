@@ -1,6 +1,7 @@
 """The scorer's measurements of the audit itself. `privreg.evaluation.controls` judges them."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -9,6 +10,7 @@ from privreg.contracts.attack import Controls
 from privreg.contracts.scores import Scores
 from privreg.data.split import CANARIES, TRAINED, Role, Rows, Split, records
 from privreg.evaluation.roc import Floats, Roc
+from privreg.evaluation.threads import workers
 from privreg.scoring.features import raw_features
 
 RECHECKED_RECORDS = 64
@@ -56,12 +58,14 @@ def recheck(scores: Scores, rescore: Rescore, split: Split, rng: np.random.Gener
 
 def measure_controls(scores: Scores, rescore: Rescore, split: Split, rng: np.random.Generator) -> Controls:
     """`scores` are read back from the file that will be signed."""
-    blind_auc, blind_rows = blind_attack(split, rng)
+    jobs: list[Callable[[], Any]] = [lambda: blind_attack(split, rng), lambda: records_on_both_sides(split)]
+    with workers(rows=len(split.corpus)) as run:
+        (blind_auc, blind_rows), on_both_sides = run(jobs)
     rechecked, mismatches = recheck(scores, rescore, split, rng)
     return Controls(
         blind_auc=blind_auc,
         blind_rows_per_class=blind_rows,
-        records_on_both_sides=records_on_both_sides(split),
+        records_on_both_sides=on_both_sides,
         rechecked_records=rechecked,
         recheck_mismatches=mismatches,
     )

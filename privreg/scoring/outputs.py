@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp
+from scipy.special import log_softmax
 
 from privreg.data.encoder import UNKNOWN_CLASS
 from privreg.evaluation.roc import Floats, Ints, Mask
@@ -19,7 +19,11 @@ def _is_label(targets: Ints, classes: int) -> Mask:
 def margin(logits: Floats, targets: Ints) -> Floats:
     """The label's logit minus the log-sum-exp of the others: the log-odds of its probability."""
     is_label = _is_label(targets, logits.shape[-1])
-    margins = (logits * is_label).sum(axis=-1) - logsumexp(np.where(is_label, -np.inf, logits), axis=-1)
+    own = logits[..., np.arange(len(targets)), targets]
+    # scipy's logsumexp is several times slower, for cases that logits do not have.
+    others = np.where(is_label, -np.inf, logits)
+    others -= (largest := others.max(axis=-1, keepdims=True))
+    margins = own - largest[..., 0] - np.log(np.exp(others, out=others).sum(axis=-1))
     return np.where(targets == UNKNOWN_CLASS, LOWEST_MARGIN, margins)
 
 
