@@ -1,8 +1,8 @@
-"""Wall time of each command, from the command line and from Python, on a small and a large synthetic table.
+"""Wall time of each feature from the command line, from Python and as a component, on a small and a large table.
 
-`run` is also broken down by component. Python times are of a second call, with imports done.
+Python times are with imports done. To time another feature, yield its `Step` from `steps`.
 
-    python benchmarks/commands.py [--rows 2000 200000]
+    python benchmarks/commands.py [--rows 2000 200000] [--epochs 5]
 """
 
 import argparse
@@ -11,16 +11,33 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
+from contextlib import redirect_stdout
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from inprocess import changed, run_steps
 from pyarrow import csv
+from timing import show_times, timed
 
 import privreg
+from privreg.errors import NotApprovedError
+from privreg.project.config import load_project
+from privreg.project.init import render_config
+
+_FAIL = 3
+
+
+class Step(NamedTuple):
+    command: str
+    arguments: list
+    options: dict
+    title: str = ""
+    function: str = ""
+    """Its name in Python, if that is not the command's."""
 
 
 def write_table(path, rows):
@@ -31,65 +48,90 @@ def write_table(path, rows):
     csv.write_csv(pa.table(columns | {"label": label}), path)
 
 
-def steps(folder, table):
-    """Each command's positional arguments and options."""
-    out, trust = folder / "out", folder / "trust.yaml"
-    checked = {"trust": trust, "model": out / "evidence/candidate_model.safetensors"}
-    return {
-        "init": (folder, {"data": table, "label": "label"}),
-        "plan": (folder, {}),
-        "approve": (folder, {}),
-        "run": (folder, {"out": out}),
-        "evaluate": (out / "evidence", {"trust": trust, "key": folder / "keys/gate.key", "out": folder / "again"}),
-        "verify": (out / "verdict.json", checked),
-        "annotate": (out / "verdict.json", checked | {"registry": folder / "another"}),
-    }
+def edit(folder, **sections):
+    (folder / "privreg.yaml").write_bytes(render_config(changed(load_project(folder), **sections).config))
 
 
-def from_the_command_line(command, target, options):
-    flags = [f"--{name}={value}" for name, value in options.items()] + ["--yes"] * (command == "approve")
-    result = subprocess.run([sys.executable, "-m", "privreg", command, target, *flags], capture_output=True)
-    assert result.returncode in (0, 3), result.stderr
+def steps(folder, table, epochs):
+    """Each is run before the next is asked for. What happens in between is not timed."""
+    out, trust, key = folder / "out", {"trust": folder / "trust.yaml"}, {"key": folder / "keys/gate.key"}
+    verdict, model = out / "verdict.json", out / "evidence/candidate_model.safetensors"
+    checked = trust | {"model": model}
+    yield Step("init", [folder], {"data": table, "label": "label"})
+    edit(folder, training={"epochs": epochs})
+    yield Step("plan", [folder], {})
+    yield Step("approve", [folder], {})
+    yield Step("run", [folder], {"out": out})
+    yield Step("evaluate", [out / "evidence"], trust | key | {"out": folder / "evaluated"})
+    yield Step("verify", [verdict], checked)
+    yield Step("annotate", [verdict], checked | {"registry": folder / "another"})
+    yield Step("replay", [folder], {"run": out})
+    yield Step("report", [verdict], trust | {"out": folder / "reported"}, function="write_report")
+    yield Step("attest", [verdict], checked | key | {"out": folder / "attested"})
+    yield Step("", [model], {}, "load_model", "load_model")
+    edit(folder, profile={"strength": 0.7})
+    privreg.approve(folder)
+    yield Step("run", [folder], {"out": folder / "second"}, "run, with the baseline reused")
+    yield Step("diff", [verdict, folder / "second/verdict.json"], trust)
 
 
-def from_python(command, target, options):
+def from_the_command_line(step):
+    flags = [f"--{name}={value}" for name, value in step.options.items()] + ["--yes"] * (step.command == "approve")
+    command = [sys.executable, "-m", "privreg", step.command, *step.arguments, *flags]
+    result = subprocess.run(command, capture_output=True, text=True)
+    # A verdict may be a fail, but a replay must match.
+    assert result.returncode in (0, _FAIL * (step.command != "replay")), result.stderr
+
+
+def from_python(step):
     try:
-        getattr(privreg, command)(target, **options)
-    except privreg.PrivregError as error:
-        assert getattr(error, "exit_code", 1) == 3, error
+        getattr(privreg, step.function or step.command)(*step.arguments, **step.options)
+    except NotApprovedError as error:
+        assert error.exit_code == _FAIL, error
 
 
 def components(log):
+    """All of a component's tasks together. The first few also wait for the run's imports."""
     events = re.findall(r"^(\S+) - \w+ - (?:Executing task|Pipeline) \S*?'([a-z-]+?)(?:-\d+)?'", log.read_text(), re.M)
     seconds = Counter()
     for (start, name), (end, _) in itertools.pairwise(events):
-        seconds[name] += (
-            datetime.strptime(end, "%H:%M:%S.%f") - datetime.strptime(start, "%H:%M:%S.%f")
-        ).total_seconds()
-    return {f"run: {name}": value for name, value in sorted(seconds.items()) if name != "importer"}
+        gap = datetime.strptime(end, "%H:%M:%S.%f") - datetime.strptime(start, "%H:%M:%S.%f")
+        seconds[f"component `{name.replace('-', '_')}`"] += gap.total_seconds() % 86_400
+    del seconds["component `importer`"]
+    return dict(sorted(seconds.items()))
+
+
+def warm_up(root):
+    for name in privreg.__all__:
+        getattr(privreg, name)
+    write_table(table := root / "warm.csv", 2000)
+    run_steps(changed(privreg.init(root / "warm", data=table, label="label"), training={"epochs": 1}), root / "out")
+
+
+def measure(sizes=(2_000, 200_000), epochs=5):
+    """Seconds by column, and then by feature."""
+    columns = {}
+    with tempfile.TemporaryDirectory() as temporary:
+        with redirect_stdout(None):
+            warm_up(root := Path(temporary))
+        for rows in sizes:
+            write_table(table := root / f"{rows}.csv", rows)
+            for interface, call in {"CLI": from_the_command_line, "Python": from_python}.items():
+                folder = root / f"{interface}-{rows}"
+                columns[f"{rows:,} rows, {interface}"] = {
+                    step.title or step.command: timed(call, step)[0]
+                    for step in steps(folder, table, epochs)
+                    if step.command or call is from_python
+                } | components(folder / "out/pipeline.log")
+    return columns
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[2_000, 200_000])
-    columns = {}
-    with tempfile.TemporaryDirectory() as temporary:
-        root = Path(temporary)
-        write_table(root / "warm.csv", 500)
-        for command, arguments in steps(root / "warm", root / "warm.csv").items():
-            from_python(command, *arguments)
-        for rows in parser.parse_args().rows:
-            write_table(table := root / f"{rows}.csv", rows)
-            for interface, call in {"CLI": from_the_command_line, "Python": from_python}.items():
-                folder, times = root / f"{interface}-{rows}", {}
-                for command, arguments in steps(folder, table).items():
-                    start = time.perf_counter()
-                    call(command, *arguments)
-                    times[command] = time.perf_counter() - start
-                columns[f"{rows:,} rows, {interface}"] = times | components(folder / "out/pipeline.log")
-    print("| seconds |", " | ".join(columns), "|\n" + "|---" * (len(columns) + 1) + "|")
-    for name in next(iter(columns.values())):
-        print(f"| {name} |", " | ".join(f"{times[name]:.2f}" for times in columns.values()), "|")
+    parser.add_argument("--epochs", type=int, default=5)
+    options = parser.parse_args()
+    show_times(measure(options.rows, options.epochs))
 
 
 if __name__ == "__main__":

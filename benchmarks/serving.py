@@ -23,6 +23,7 @@ from pathlib import Path
 
 from commands import write_table
 from inprocess import changed, run_steps
+from timing import row
 
 import privreg
 from privreg.serving.callers import Callers, add_caller
@@ -147,12 +148,24 @@ def measure(requests=2000):
     return results
 
 
+def compare(requests=2000):
+    return [
+        row(
+            "a request of {rows} rows, guarded, with counts in {counts}".format(**each),
+            "the same server, unguarded",
+            each["guarded"] / 1000,
+            each["unguarded"] / 1000,
+        )
+        for each in measure(requests)
+    ]
+
+
 def main():
     results = measure()
     print("| counts in | rows a request | unguarded, ms | guarded, ms | added, ms |\n" + "|---" * 5 + "|")
-    for row in results:
-        print("| {counts} | {rows} | {unguarded:.2f} | {guarded:.2f} | {added:.2f} |".format(**row))
-    sys.exit(int(any(row["added"] >= 1 for row in results if row["rows"] == 1)))
+    for each in results:
+        print("| {counts} | {rows} | {unguarded:.2f} | {guarded:.2f} | {added:.2f} |".format(**each))
+    sys.exit(int(any(each["added"] >= 1 for each in results if each["rows"] == 1)))
 
 
 if __name__ == "__main__":

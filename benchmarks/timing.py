@@ -19,10 +19,21 @@ def row(work, peer, ours, theirs):
     return Row(work, peer, float(ours), float(theirs), float(theirs / ours))
 
 
+def duration(seconds):
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
+
+
 def show(rows):
     print("| work | against | privreg | theirs | ratio |\n|---|---|---|---|---|")
     for work, peer, ours, theirs, ratio in rows:
-        print(f"| {work} | {peer} | {ours:.3f} s | {theirs:.3f} s | {ratio:,.{0 if ratio >= 100 else 2}f}x |")
+        print(f"| {work} | {peer} | {duration(ours)} | {duration(theirs)} | {ratio:,.{0 if ratio >= 100 else 2}f}x |")
+
+
+def show_times(columns):
+    print("| feature |", " | ".join(columns), "|\n" + "|---" * (len(columns) + 1) + "|")
+    for name in max(columns.values(), key=len):
+        cells = (duration(times[name]) if name in times else "" for times in columns.values())
+        print(f"| {name} |", " | ".join(cells), "|")
 
 
 def timed(function, *arguments):
