@@ -10,6 +10,7 @@ attacks one model with each set of references. Exits 1 below 5x, or if privreg's
 import argparse
 import contextlib
 import io
+import multiprocessing
 import runpy
 import sys
 import tempfile
@@ -58,7 +59,8 @@ def privacy_meter(checkout):
     sys.path.insert(0, str(checkout))
     from transformers import AutoTokenizer, PreTrainedModel  # noqa: F401
 
-    # It imports these for pictures and text.
+    # It imports these for pictures and text. Its loader's workers inherit the stand-ins by forking.
+    multiprocessing.set_start_method("fork", force=True)
     for unused in ("torchvision", "torchvision.transforms", "datasets", "trainers.fast_train"):
         sys.modules[unused] = MagicMock()
     from dataset import TabularDataset

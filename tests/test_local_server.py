@@ -61,6 +61,17 @@ def test_a_task_succeeds_only_if_it_finishes(run_task, code, status, error):
     assert (result.returncode, error in result.stderr) == (status, True)
 
 
+def test_what_the_server_imports_exists_and_is_safe_to_fork():
+    code = """
+import importlib, sys, threading, torch
+from privreg.platforms.local_server import _PRELOADED
+torch.cuda.is_available = torch.cuda.device_count = None
+list(map(importlib.import_module, _PRELOADED))
+print(threading.active_count(), "torch._dynamo" in sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "1 False\n"
+
+
 def working_in(folder):
     found = []
     for process in Path("/proc").glob("[0-9]*"):

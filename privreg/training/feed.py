@@ -64,4 +64,6 @@ class Feed:
         else:
             found = {name: values.index_select(0, flat) for name, values in self.resident.items()}
         inputs = trimmed({name: values.unflatten(0, places.shape) for name, values in found.items()})
-        return Batch(inputs, next_tokens(inputs) if self.encoder.task == "language_model" else self.targets[places])
+        if self.encoder.task == "language_model":
+            return Batch(inputs, next_tokens(inputs))
+        return Batch(inputs, self.targets.index_select(0, flat).unflatten(0, places.shape))

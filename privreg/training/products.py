@@ -29,7 +29,7 @@ class _Affine(torch.autograd.Function):
         return _stacked(list(map(_product, values, matrix, bias[:, 0])))
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor]:
         values, matrix = context.saved_tensors
         return (
             _stacked(list(map(_product, gradient, matrix.mT))) if context.needs_input_grad[0] else None,
