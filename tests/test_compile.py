@@ -139,7 +139,7 @@ def test_compiling_replaces_only_compiled_files(tmp_path):
 
 def test_the_generated_files_are_current():
     expected = {f"components/{name}": data for name, data in component_yamls(TEMPLATE.images).items()}
-    for graph in ("gate", "pair"):
+    for graph in ("gate", "pair", "search"):
         expected |= {f"pipelines/{graph}-{t}.yaml": pipeline_yaml(TEMPLATE, t, graph) for t in ("kubeflow", "vertex")}
     on_disk = [*REPOSITORY.glob("components/*.yaml"), *REPOSITORY.glob("pipelines/*-*.yaml")]
     assert {str(path.relative_to(REPOSITORY)) for path in on_disk} == set(expected)

@@ -26,6 +26,7 @@ class TargetName(StrEnum):
 class GraphName(StrEnum):
     gate = "gate"
     pair = "pair"
+    search = "search"
 
 
 Target = Annotated[TargetName, typer.Option(case_sensitive=False, help="The platform.")]
@@ -52,7 +53,9 @@ def compile(
     target: Target,
     out: Annotated[str, typer.Option(help="The YAML file to write.")],
     project: AnyProject = None,
-    pipeline: Annotated[GraphName, typer.Option(help="pair gates models trained elsewhere.")] = GraphName.gate,
+    pipeline: Annotated[
+        GraphName, typer.Option(help="pair gates models trained elsewhere; search looks for a profile.")
+    ] = GraphName.gate,
 ) -> None:
     """Compile the pipeline for Kubeflow or Vertex AI."""
     privreg.compile(project, target=target.value, out=out, pipeline=pipeline.value)

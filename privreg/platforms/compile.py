@@ -16,12 +16,13 @@ from privreg.errors import InputError
 from privreg.pipelines.gate import gate_pipeline
 from privreg.pipelines.pair import pair_pipeline
 from privreg.pipelines.placement import Placement
+from privreg.pipelines.search import search_pipeline
 from privreg.platforms.kubeflow_tasks import KubeflowPlacement
 from privreg.platforms.settings import TASK_SIGNERS, Cluster, Images
 from privreg.platforms.vertex_tasks import VertexPlacement
 
 PLACEMENTS: dict[str, Callable[..., Placement]] = {"kubeflow": KubeflowPlacement, "vertex": VertexPlacement}
-GRAPHS = {"gate": gate_pipeline, "pair": pair_pipeline}
+GRAPHS = {"gate": gate_pipeline, "pair": pair_pipeline, "search": search_pipeline}
 
 _KEY_RING = "gcpkms://projects/example/locations/us-central1/keyRings/privreg/cryptoKeys"
 TEMPLATE = Cluster.model_validate(

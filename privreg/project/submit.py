@@ -26,12 +26,14 @@ from privreg.project.approved import Approved
 from privreg.project.config import Project, load_project
 from privreg.signing.trust import Trust
 from privreg.steps.approval import open_approval
+from privreg.steps.search import RESULT, Search
 from privreg.steps.verify import check_approves, open_verdict, replays_beside
 
 _PLATFORMS: dict[str, Callable[[Cluster], Platform]] = {"kubeflow": KubeflowRuns, "vertex": VertexRuns}
 # Under a run's root: PIPELINE/RUN/TASK/, and on newer Kubeflow backends one more level.
 # A replay's copy comes first, as it is the one with the reproduction beside it.
 _VERDICTS = [f"*/*/{task}*/{level}verdict/verdict.json" for task in ("reproduce", "evaluate") for level in ("", "*/")]
+_SEARCH_RESULTS = [f"*/*/search-frontier*/{level}result/{RESULT}" for level in ("", "*/")]
 _PATIENCE = 5
 
 
@@ -53,6 +55,22 @@ class Outcome:
     state: RunState | None
     verdict: Verdict | None = None
     verdict_uri: str | None = None
+
+
+def _follow(ask: Callable[[], RunState | None], listener: Listener) -> RunState | None:
+    """The state in which a run ends."""
+    pause, misses = 0.5, 0
+    while True:
+        try:
+            state, misses = ask(), 0
+        except RunError:
+            if (misses := misses + 1) == _PATIENCE:
+                raise
+        else:
+            if state is None or state.ended:
+                return state
+            listener(Event("progress", f"{', '.join(state.running) or state.name} ({state.finished} tasks done)"))
+        time.sleep(pause := min(1.2 * pause, 20))
 
 
 @dataclass(frozen=True)
@@ -91,18 +109,7 @@ class Submission:
         return self._outcome(self._state())
 
     def wait(self, listener: Listener = lambda event: None) -> Outcome:
-        pause, misses = 0.5, 0
-        while True:
-            try:
-                state, misses = self._state(), 0
-            except RunError:
-                if (misses := misses + 1) == _PATIENCE:
-                    raise
-            else:
-                if state is None or state.ended:
-                    return self._outcome(state)
-                listener(Event("progress", f"{', '.join(state.running) or state.name} ({state.finished} tasks done)"))
-            time.sleep(pause := min(1.2 * pause, 20))
+        return self._outcome(_follow(self._state, listener))
 
 
 def _check_replayer(model: Approved, target: str) -> None:
@@ -117,14 +124,41 @@ def _check_replayer(model: Approved, target: str) -> None:
         raise InputError("cluster.vertex.signers.replayer: is missing", remedy)
 
 
+def _platform(cluster: Cluster, target: str) -> Platform:
+    platform, stores = _PLATFORMS[target](cluster), ("gs://",) if target == "vertex" else ("gs://", "s3://")
+    if not (cluster.staging or "").startswith(stores):
+        raise InputError(f"cluster.staging: must be a {' or '.join(stores)} folder that the cluster can read and write")
+    return platform
+
+
+def _new_name() -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S%f}-{secrets.token_hex(3)}"
+
+
+def run_search(cluster: Cluster, search: Search, *, target: str, cache: bool, listener: Listener) -> storage.Location:
+    """Upload a prepared search, run its pipeline to the end, and return where its result is."""
+    pipeline, platform = pipeline_yaml(cluster, target, "search", cache=cache), _platform(cluster, target)
+    staging, name, model = storage.locate(str(cluster.staging)), _new_name(), search.request.policy.model_name
+    inputs, root = staging / f"searches/{search.sha256}", staging / f"runs/{model}/{name}"
+    storage.copy_into(inputs, search.folder.iterdir())
+    saved = {"cache_uri": cluster.checkpoints} if cache and cluster.checkpoints else {}
+    arguments = {"search_uri": str(inputs), "search_sha256": search.sha256, **saved}
+    run = platform.start(RunRequest(f"privreg-{name}", f"privreg search {model}", pipeline, arguments, str(root)))
+    listener(Event("progress", f"Submitted {run}"))
+    state = _follow(lambda: platform.state(run), listener)
+    assert state
+    if not (found := [file for glob in _SEARCH_RESULTS for file in root.glob(glob)]):
+        problem = f"run {run} {state.name}, and left no result. {state.error}"
+        raise RunError(problem.strip(), "The failed task's log, in the platform's UI, names the cause.")
+    return found[0]
+
+
 def submit_approved(model: Approved, *, target: str, cron: str | None = None, cache: bool = True) -> Submission:
     if cron is not None and not re.fullmatch(r"([\w*/,-]+ +){4}[\w*/,-]+", cron.strip()):
         raise InputError("a schedule has five cron fields, such as '0 3 * * 1'")
     # A re-audit that was answered from a cache would check nothing.
     pipeline, arguments = pipeline_yaml(model.cluster, target, cache=cache and not cron), model.arguments()
-    platform = _PLATFORMS[target](model.cluster)
-    if target == "vertex" and not str(model.staging).startswith("gs://"):
-        raise InputError("cluster.staging: must be a gs:// folder on Vertex AI")
+    platform = _platform(model.cluster, target)
     _check_replayer(model, target)
     for place, source in model.uploads().items():
         if source != model.data:
@@ -133,7 +167,7 @@ def submit_approved(model: Approved, *, target: str, cron: str | None = None, ca
             storage.create(place, table)
         else:
             raise InputError(f"{source}: changed while it was being submitted")
-    name = f"{datetime.now(UTC):%Y%m%d-%H%M%S%f}-{secrets.token_hex(3)}"
+    name = _new_name()
     root = str(model.staging / f"runs/{model.name}/{name}")
     request = RunRequest(f"privreg-{name}", f"privreg {model.name}", pipeline, arguments, root)
     folder = model.home / "submissions" / model.name
