@@ -48,7 +48,7 @@ def notes(result: SearchResult) -> list[str]:
         *lines,
         f"This is an estimate, and no verdict. The search trained on {here.training:,} rows and attacked "
         f"{here.tested:,} a class; the gate will train on {gate.training:,} and attack {gate.tested:,} others. "
-        "Fewer rows tend to leak more.",
+        "The forecasts allow for that by a rule of thumb.",
     ]
 
 

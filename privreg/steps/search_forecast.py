@@ -53,6 +53,15 @@ class Forecaster:
         self.z = NormalDist().inv_cdf(1 - self.policy.tail)
         # Where a bound typically lands by chance alone. Attackers are so alike that they count as two.
         self.floors = Floors(attackers=2, tail=self.policy.tail, assurance=0.5)
+        # A rule of thumb: one record's pull on a model falls with the root of the number that it trains on.
+        self.dilution = min(math.sqrt(self.rows.training / self.gate_rows.training), 1.0)
+
+    def _diluted(self, rate: float, floor: float) -> float:
+        """What is above `floor` shrinks on the probit scale, so that an attack that is all but sure stays strong."""
+        if not floor < rate < 1:
+            return min(rate, 1.0)
+        normal = NormalDist()
+        return normal.cdf(self.dilution * normal.inv_cdf(rate) + (1 - self.dilution) * normal.inv_cdf(floor))
 
     def _attack(self, readings: Readings) -> _Attacked:
         """Rows are scarce, so each is tested, by attackers that were fitted on the other folds."""
@@ -90,8 +99,8 @@ class Forecaster:
 
     def _of_group(self, limit: float, group: GroupFigures, growth: float, count: int = 1) -> Forecast:
         rows = min(group.members, group.non_members)
-        shift = self.floors.auc(rows * growth, count) - self.floors.auc(rows, count)
-        return self._forecast(limit, group.auc, group.auc_upper, min(group.auc_upper + shift, 1.0))
+        here, there = self.floors.auc(rows, count), self.floors.auc(rows * growth, count)
+        return self._forecast(limit, group.auc, group.auc_upper, self._diluted(group.auc_upper + there - here, there))
 
     def _groups(self, scores: Scored) -> dict[str, Forecast]:
         policy, tested, gates = self.policy, ~self.is_canary, {}
@@ -113,7 +122,7 @@ class Forecaster:
         return gates
 
     def _leakage(self, attacked: _Attacked) -> dict[str, Forecast]:
-        """Each bound moves by as much as it would for a model that leaks nothing."""
+        """Each bound moves by as much as it would for a model that leaks nothing, and is then diluted."""
         figures = {name: attack.figures() for name, attack in attacked.attacks.items()}
         found = absolute_gates(self.policy.model_copy(update={"max_slice_auc": None}), figures, {}, None)
         here, there, floors, gates = self.rows.tested, self.gate_rows.tested, self.floors, {}
@@ -122,11 +131,17 @@ class Forecaster:
             if fpr := FPRS.get(name.removeprefix("candidate_")):
                 if floors.tpr(here, fpr) == 1:
                     continue
-                expected = gate.bound * floors.tpr(there, fpr) / floors.tpr(here, fpr)
+                floor = floors.tpr(there, fpr)
+                expected = self._diluted(gate.bound * floor / floors.tpr(here, fpr), floor)
+            elif name == "candidate_attack_auc":
+                floor = floors.auc(there)
+                expected = self._diluted(gate.bound + floor - floors.auc(here), floor)
             else:
-                floor = floors.auc if name == "candidate_attack_auc" else floors.advantage
-                expected = gate.bound + floor(there) - floor(here)
-            gates[name] = self._forecast(gate.limit, gate.figure, gate.bound, min(expected, 1.0))
+                # Half of 1 plus the advantage is the attacker's accuracy.
+                floor = floors.advantage(there)
+                moved = gate.bound + floor - floors.advantage(here)
+                expected = 2 * self._diluted((1 + moved) / 2, (1 + floor) / 2) - 1
+            gates[name] = self._forecast(gate.limit, gate.figure, gate.bound, expected)
         return gates | self._groups(attacked.scores)
 
     def _utility(self, readings: Readings) -> dict[str, Forecast]:
@@ -175,7 +190,8 @@ class Forecaster:
         scale, forecasts = math.sqrt(self.rows.tested / self.gate_rows.tested), []
         for before, after in pairs:
             gain, lower = before.auc - after.auc, before.improvement_lower(after, reverse=before.raw.auc < 0.5)
-            forecasts.append(self._forecast(limit, gain, lower, gain - scale * (gain - lower), "at_least"))
+            expected = min(gain, self.dilution * gain) - scale * (gain - lower)
+            forecasts.append(self._forecast(limit, gain, lower, expected, "at_least"))
         return min(forecasts, key=lambda forecast: forecast.expected)
 
     def of_baseline(self) -> dict[str, Forecast]:
