@@ -78,9 +78,11 @@ def test_it_never_trains_on_more_rows_than_the_gate(project, fraction):
 
 
 def test_where_the_first_profile_fails_on_real_digits_the_one_found_passes(tmp_path):
-    """The demo's own test shows that the gate fails its label smoothing."""
-    project = digits(tmp_path / "mnist", seed=0)
-    found = search(project.folder, grid={"label_smoothing": [0.1], "input_noise": [0.75]})
+    """The demo's limits. Its own holdout leaves a search too few rows to be sure, so this holds out fewer."""
+    fewer = {"holdout": {"non_members": 1000}, "attack": {"references": 8}, "statistics": {"slice_rows": 50}}
+    project = changed(digits(tmp_path / "mnist", seed=0), **fewer)
+    assert judged(project, tmp_path / "first").status == "fail"
+    found = search(project, grid={"label_smoothing": [0.1], "input_noise": [0.75]})
     assert [trial.passes for trial in found.result.trials] == [False, True]
     assert judged(load_project(found.settings), tmp_path / "second").status == "pass"
 

@@ -27,7 +27,8 @@ def sentence(result: SearchResult) -> str:
         return "Nothing is expected to pass: no profile could be trained and attacked."
     name, gate = trial.setting.title, _title(trial.nearest)
     if result.best is None:
-        return f"Nothing that was tried is expected to pass. The nearest is {name}, which misses on {gate}."
+        close = ", but by less than the search can resolve" * (trial.margin > -CLEAR_MARGIN)
+        return f"Nothing that was tried is expected to pass. The nearest is {name}, which misses on {gate}{close}."
     edge = f", but narrowly: it is at the edge on {gate}" * (trial.margin < CLEAR_MARGIN)
     return f"{name.capitalize()} is expected to pass{edge}."
 

@@ -65,7 +65,7 @@ class Forecaster:
 
     def _attack(self, readings: Readings) -> _Attacked:
         """Rows are scarce, so each is tested, by attackers that were fitted on the other folds."""
-        signals = {name: readings[name] for name in self.policy.attack_plan.signals}
+        signals: Readings = {name: readings[name] for name in self.policy.attack_plan.signals}
         if all(map(is_flat, signals.values())):
             raise InsufficientDataError("every signal is constant, and a broken attack is not privacy")
         fold = np.argsort(np.argsort(self.is_member, kind="stable")) % _FOLDS
