@@ -61,6 +61,14 @@ class Cells:
     row_numbers: NDArray[np.int64]
     """Where each row is in the file, as a spreadsheet would number it."""
     separator: str | None
+    kept: NDArray[np.bool_] | None = None
+    """Which of the data's rows these are, where some were left out."""
+
+    def keeping(self, rows: NDArray[np.bool_]) -> "Cells":
+        kept = np.ones(len(rows), dtype=bool) if self.kept is None else self.kept.copy()
+        kept[kept] = rows
+        columns = {key: _keep_rows(column, rows) for key, column in self.columns.items()}
+        return Cells(self.name, columns, self.row_numbers[rows], self.separator, kept)
 
     def where(self, column: Column, bad_values: list[bool]) -> str:
         rows = self.row_numbers[np.array(bad_values, dtype=bool)[column.index]]

@@ -116,7 +116,8 @@ def _labels(cells: Cells, column: Column) -> tuple[list[str], Codes]:
 def _ids(cells: Cells, column: Column | None) -> list[str]:
     rows = len(cells.row_numbers)
     if column is None:
-        return [f"row-{number:0{len(str(rows))}}" for number in range(1, rows + 1)]
+        kept = np.ones(rows, dtype=bool) if cells.kept is None else cells.kept
+        return [f"row-{number:0{len(str(len(kept)))}}" for number in (np.flatnonzero(kept) + 1).tolist()]
     ids = [column.values[index] for index in column.index]
     if len(set(ids)) < rows or "" in ids:
         names, counts = np.unique(ids, return_counts=True)

@@ -7,6 +7,7 @@ from privreg import storage
 from privreg.errors import InputError, PolicyError, Problems
 from privreg.project.config import Project, load_project
 from privreg.project.draft import Draft, draft_approval
+from privreg.project.ledger import write_ledger
 from privreg.project.plan import Plan, plan_for
 from privreg.signing.signer import sign_files
 from privreg.signing.trust import load_trust
@@ -39,6 +40,7 @@ def approve(
     for name, data in draft.files().items():
         # Two jobs that differ only in spelling, such as a column's letter case, share one policy.
         (storage.replace if name == "job.json" else storage.create)(draft.folder / name, data)
+    write_ledger(project, draft.cells, draft.split, draft.policy.data_split_sha256)
     for role, key in keys.items():
         sign_files([draft.folder / name for name, signer in SIGNED_BY.items() if signer == role], key)
     return draft.folder

@@ -15,7 +15,6 @@ from typing import Any, Literal, TypeVar
 
 from privreg import own_code, storage
 from privreg.contracts.document import Digest, Document, ModelName, Text, canonical, parse, sha256
-from privreg.data.sources import is_table
 from privreg.errors import InputError, PolicyError, PrivregError
 from privreg.platforms.compile import pipeline_yaml
 from privreg.platforms.settings import Cluster
@@ -83,12 +82,8 @@ class Fleet:
         bound = {key: value for key, value in settings.items() if key.lower() not in _NOT_BOUND}
         return {
             "settings_sha256": sha256(canonical([bound, where.cluster.images.train])),
-            "data_sha256": storage.file_sha256(table) if (table := self._table(where)) else sha256(b""),
+            "data_sha256": storage.file_sha256(table) if (table := where.data.whole_table(self.home)) else sha256(b""),
         }
-
-    def _table(self, where: _Whereabouts) -> storage.Location | None:
-        file = storage.locate(where.data.file, self.home) if where.data.file else None
-        return file if file and is_table(file) else None
 
     def _each(self, doing: str, work: Callable[[str], T]) -> Results[T]:
         results: Results[T] = {}
@@ -144,7 +139,7 @@ class Fleet:
             if getattr(receipt, key) != digest:
                 raise PolicyError(f"its {key.removesuffix('_sha256')} changed after it was approved", remedy)
         folder, trust = approval_folder(self.home, receipt.policy_sha256), self._trust(where.trust)
-        if not (table := self._table(where)) or (folder / own_code.FILE).exists():
+        if not (table := where.data.whole_table(self.home)) or (folder / own_code.FILE).exists():
             # No one file's digest says that these are unchanged.
             return Approved.of(self.project(name))
         if verify_approval(folder, trust, receipt.policy_sha256).policy.model_name != name:

@@ -145,15 +145,20 @@ def complete(given: dict[str, Any], folder: Path, where: str, more_slices: Seque
         wanted = "features" in data.model_fields_set or training.model != "mlp"
         found = describe_outcomes(storage.locate(data.file, folder), data.layout(), wants_features=wanted)
         data = settings_from(data.model_dump() | found, f"{where}: data", Data)
-    source = data.open(folder, gather_code(folder, training, data.dataset) if data.dataset else None)
+    source = data.read(folder, gather_code(folder, training, data.dataset) if data.dataset else None)
     layout = propose_layout(source.cells, data.layout(), has_inputs=bool(source.inputs))
+    if data.columns:
+        # A column that is not allowed is no feature of any kind, unless it was named as one.
+        kept = [name for name in layout.categorical if fold(name) in map(fold, [*data.columns, *data.categorical])]
+        layout = layout.model_copy(update={"categorical": kept})
+    source = data.model_copy(update=dict(layout)).minimised(source, folder)
     if is_declared and not layout.split:
         raise InputError(f"{where}: {NEEDS_SPLIT}")
     label = layout.labels if len(label_columns(source.cells, layout)) == 1 else []
     attack = section(
         "attack", {"slices": [*label, *more_slices]} | ({} if data.features else {"references": 0}), Attack
     )
-    unchanged = mechanism == "none" or is_declared
+    unchanged = is_declared or fold(str(mechanism)).replace("-", "_") in ("none", "dp_sgd")
     profile = section("profile", {} if unchanged else {"strength": _NOISE[source.kind]}, Change)
     plan = attack.plan_for(data, source.kind, profile)
     corpus = build_corpus(source.cells, layout, plan.slices, source.inputs)

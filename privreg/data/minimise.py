@@ -1,0 +1,86 @@
+"""Less data, before the split: only the allowed columns, no deleted record, and no duplicate."""
+
+import csv
+import io
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from privreg import storage
+from privreg.contracts.job import TableLayout
+from privreg.data.cells import SEPARATORS, Cells, fold, no_such_column
+from privreg.data.corpus import build_corpus, label_columns
+from privreg.data.inputs import TEXT, spool
+from privreg.data.likeness import Mask, Neighbours, exact_duplicates
+from privreg.data.sources import Source
+from privreg.errors import InputError
+from privreg.typed_files import decode
+
+Duplicates = Literal["keep", "drop_exact", "drop_near"]
+
+
+def read_deleted(file: storage.Location, layout: TableLayout) -> set[str]:
+    """The folded ids or people in a list: one on each line, or the id and person columns of a table."""
+    text = decode(storage.read(file), str(file))
+    named = {fold(name) for name in (layout.id, layout.person) if name}
+    lines = [fold(line).strip('"') for line in text.splitlines()]
+    for separator in SEPARATORS:
+        rows = [[fold(cell) for cell in row] for row in csv.reader(io.StringIO(text, None), delimiter=separator)]
+        for number, header in enumerate(rows):
+            if places := [place for place, name in enumerate(header) if name in named]:
+                return {row[place] for row in rows[number + 1 :] for place in places if place < len(row)} - {"", *named}
+    if any(separator in line.strip(SEPARATORS) for line in lines for separator in SEPARATORS):
+        raise InputError(f"{file}: has several columns, and none is named {' or '.join(sorted(named))}")
+    return {line.strip(SEPARATORS) for line in lines} - {""}
+
+
+def _without_zeros(name: str) -> str:
+    return name.lstrip("0") if name.isdecimal() else name
+
+
+def deleted_rows(cells: Cells, layout: TableLayout, deleted: Collection[str]) -> Mask:
+    """A spreadsheet drops an id's leading zeros. Missing a deletion for that would be silent, so it is refused."""
+    columns = [cells.columns[fold(name)] for name in (layout.id, layout.person) if name and fold(name) in cells.columns]
+    if not columns:
+        raise InputError("data.deleted: names records by id or by person, and the data has neither column")
+    present = {fold(value) for column in columns for value in column.values}
+    if set(map(_without_zeros, set(deleted) - present)) & set(map(_without_zeros, present - set(deleted))):
+        raise InputError(
+            "data.deleted: has an id that differs from the data's only in leading zeros", "Save it as text."
+        )
+    return np.any([np.array([fold(v) in deleted for v in column.values])[column.index] for column in columns], axis=0)
+
+
+def keep_columns(source: Source, layout: TableLayout, allowed: Sequence[str]) -> Source:
+    cells = source.cells
+    if missing := [name for name in allowed if fold(name) not in cells.columns]:
+        raise InputError([no_such_column(cells.name, name, list(cells.columns)) for name in missing])
+    if unlisted := [name for name in layout.categorical if fold(name) not in map(fold, allowed)]:
+        raise InputError(f"data.categorical: names {unlisted[0]}, which data.columns does not allow")
+    used = filter(None, (layout.id, layout.person, layout.split, layout.text))
+    kept = {*map(fold, [*allowed, *used, *layout.ignore]), *label_columns(cells, layout)}
+    return replace(source, cells=replace(cells, columns={key: c for key, c in cells.columns.items() if key in kept}))
+
+
+def drop_rows(source: Source, layout: TableLayout, dropped: Mask) -> Source:
+    """Nothing of those rows is left, in the columns' values or among the inputs."""
+    if not dropped.any():
+        return source
+    if dropped.all():
+        raise InputError(f"{source.cells.name}: no row is left")
+    if inputs := source.inputs:
+        read = inputs.texts if inputs.dtype == TEXT else inputs.arrays
+        rows = (read(row)[0] for row in np.flatnonzero(~dropped)[:, None])
+        inputs = spool(rows, source.cells.name, max_tokens=layout.max_tokens, is_tokens=layout.tokens)
+    return Source(source.cells.keeping(~dropped), inputs)
+
+
+def drop_duplicates(source: Source, layout: TableLayout, duplicates: Duplicates) -> Source:
+    if duplicates == "keep":
+        return source
+    dropped = exact_duplicates(corpus := build_corpus(source.cells, layout, [], source.inputs))
+    if duplicates == "drop_near":
+        dropped |= Neighbours.of(corpus).near_duplicates()
+    return drop_rows(source, layout, dropped)
