@@ -20,11 +20,13 @@ if TYPE_CHECKING:
     from privreg.project.demo import demo as demo
     from privreg.project.fleet import Fleet as Fleet
     from privreg.project.init import init as init
+    from privreg.project.ledger import trained_on as trained_on
     from privreg.project.plan import plan as plan
     from privreg.project.replay import replay as replay
     from privreg.project.run import run as run
     from privreg.project.submit import status as status
     from privreg.project.submit import submit as submit
+    from privreg.project.survey import survey as survey
     from privreg.registry import models as models
     from privreg.signing.keys import keygen as keygen
     from privreg.signing.signer import sign as sign
@@ -59,6 +61,8 @@ _HOMES = {
     "sign": "signing.signer",
     "status": "project.submit",
     "submit": "project.submit",
+    "survey": "project.survey",
+    "trained_on": "project.ledger",
     "verify": "steps.verify",
     "write_report": "steps.reports",
 }

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from privreg.contracts.document import Count, Document, Side, Text, added, parse, require
 from privreg.contracts.outputs import OutputPolicy
 from privreg.contracts.policy import Policy, PolicyV1
+from privreg.contracts.privacy import PrivacyBudget
 from privreg.contracts.replay import seed_policy_sha256
 
 ControlMechanism = Literal["mixup", "input_noise", "label_smoothing"]
@@ -62,6 +63,10 @@ class Profile(Document):
         """The exposure that is attacked and may be served. None is full outputs."""
         return getattr(self, "output_policy", None)
 
+    @property
+    def privacy(self) -> PrivacyBudget | None:
+        return getattr(self, "budget", None)
+
     @model_validator(mode="after")
     def _one_mechanism(self) -> Self:
         selected = PARAMETER_OF.get(self.mechanism)
@@ -104,8 +109,17 @@ class PrivregProfile(Profile):
         return self
 
 
+class DpProfile(Profile):
+    """DP-SGD. Its seed gives the initial weights alone: batches and noise come from secret entropy."""
+
+    schema_version: Literal["privreg.dp-profile.v1"]
+    mechanism: Literal["dp_sgd"]
+    budget: PrivacyBudget
+    output_policy: OutputPolicy | None = added()
+
+
 def parse_profile(data: bytes, name: str) -> Profile:
-    return parse(data, name, AidefendProfile, PrivregProfile, any_layout=True)
+    return parse(data, name, AidefendProfile, PrivregProfile, DpProfile, any_layout=True)
 
 
 def profile_problems(policy: Policy, profiles: dict[Side, tuple[Profile, str]]) -> Iterator[str]:

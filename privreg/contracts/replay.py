@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from privreg.contracts.document import Count, Digest, Document, Text, added, canonical, pattern, require, sha256
 from privreg.contracts.outputs import OutputPolicy
+from privreg.contracts.privacy import PrivacyAudit, PrivacyBudget
 
 _FUNCTION = r"[A-Za-z_][\w.]*:[A-Za-z_]\w*"
 
@@ -69,6 +70,7 @@ class TrainingConfig(Document):
     strength: Annotated[float, Field(ge=0)]
     seed: Count
     outputs: OutputPolicy | None = added()
+    privacy: PrivacyBudget | None = added()
 
 
 def run_id(config: TrainingConfig, data_split_sha256: str, source_sha256: str) -> str:
@@ -102,6 +104,7 @@ class ReplayRecord(Document):
     model_sha256: Digest
     environment: dict[str, str]
     learning: list[Epoch] | None = added()
+    privacy_audit: PrivacyAudit | None = added()
 
     @model_validator(mode="after")
     def _digests_match(self) -> Self:

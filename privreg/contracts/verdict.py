@@ -20,6 +20,7 @@ from privreg.contracts.document import (
 )
 from privreg.contracts.outputs import OutputPolicy
 from privreg.contracts.policy import Bindings
+from privreg.contracts.privacy import Guarantee
 from privreg.contracts.replay import Epoch
 from privreg.contracts.utility import Interval
 
@@ -152,6 +153,7 @@ class Findings(Document):
     curves: dict[Side, Curves] | None = added()
     learning: dict[Side, list[Epoch]] | None = added()
     utility: UtilityFigures | None = added()
+    differential_privacy: Guarantee | None = added()
 
 
 class Stamp(Document):

@@ -91,8 +91,8 @@ def check_audit(evidence: Evidence, counts: SampleCounts, fit: Mask, test: Mask)
     if isinstance(policy, PolicyV1):
         baseline, candidate = (evidence.models[side].scores for side in SIDES)
         pairs = [(baseline.signals[name], candidate.signals[name]) for name in PLAIN_SIGNALS[policy.attack_plan.task]]
-        closest = max(agreement(*pair, baseline.is_member) for pair in pairs)
-        if not (_agrees(closest, baseline) and _agrees(closest, candidate)):
+        agreements = (agreement(*pair, baseline.is_member) for pair in pairs)
+        if not any(_agrees(each, baseline) and _agrees(each, candidate) for each in agreements):
             problems.append(
                 "the two models' scores for the same ids are unrelated: scores slipped against their ids, "
                 "or one model learned nothing"

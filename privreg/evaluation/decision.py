@@ -13,17 +13,20 @@ from threadpoolctl import threadpool_limits
 from privreg.contracts import verdict
 from privreg.contracts.document import SIDES, Side
 from privreg.contracts.policy import Policy, PolicyV1
+from privreg.contracts.privacy import Guarantee
 from privreg.contracts.utility import Interval
 from privreg.errors import InsufficientDataError
 from privreg.evaluation import groups
 from privreg.evaluation.attack import Attack, measure
 from privreg.evaluation.attackers import REFERENCE, attack_each, strongest_attacker
 from privreg.evaluation.bootstrap import interval
+from privreg.evaluation.bounds import epsilon_lower
 from privreg.evaluation.controls import check_audit
 from privreg.evaluation.curves import curves_of
 from privreg.evaluation.evidence import Evidence, check_consistent
 from privreg.evaluation.gates import Reading, absolute_gates, at_least, gap_gates, utility_gates
 from privreg.evaluation.partition import count_samples, each_id, find_slices, is_test_row
+from privreg.evaluation.privacy import privacy_findings
 from privreg.evaluation.roc import Mask
 from privreg.evaluation.threads import workers
 
@@ -86,6 +89,7 @@ def _findings(evidence: Evidence, rows: _Rows) -> verdict.Findings:
     if isinstance(policy, PolicyV1) and within_limits:
         minimum = 0.0 - policy.no_worse_than_margin
     baseline, candidate = (attacks[side][REFERENCE] for side in SIDES)
+    claim_gates, guarantee = _privacy(evidence, attacks["candidate"], canaries)
     return verdict.Findings(
         baseline_attack=baseline.reference_figures(),
         candidate_attack=candidate.reference_figures(),
@@ -98,18 +102,30 @@ def _findings(evidence: Evidence, rows: _Rows) -> verdict.Findings:
             **absolute["candidate"],
             "privacy_improvement": at_least(minimum, _improvements(attacks, strongest, reverse)),
             **utility_gates(policy, evidence.utility),
+            **claim_gates,
             **gap_gates(policy, evidence.models["candidate"].replay),
         },
         attackers={name: {side: figures[side][name] for side in SIDES} for name in figures["baseline"]},
         comparison=_comparison(policy, attacks, strongest, within_limits),
         slices=slices,
         canaries=canaries,
+        differential_privacy=guarantee,
         training_variation=_training_variation(evidence),
         curves={side: curves_of(name, attacks[side][name].roc) for side in SIDES for name in [_best(attacks[side])]},
         learning={side: m.replay.learning for side, m in evidence.models.items() if m.replay and m.replay.learning}
         or None,
         utility=verdict.UtilityFigures(**{side: getattr(evidence.utility, f"{side}_utility") for side in SIDES}),
     )
+
+
+def _privacy(
+    evidence: Evidence, attacks: dict[str, Attack], canaries: verdict.Canaries | None
+) -> tuple[dict[str, verdict.Gate], Guarantee | None]:
+    candidate = evidence.models["candidate"]
+    if not (candidate.profile and candidate.profile.privacy and candidate.replay):
+        return {}, None
+    shown = epsilon_lower([attack.roc for attack in attacks.values()], evidence.policy.tail)
+    return privacy_findings(candidate.replay, max(shown, canaries.epsilon_at_least["candidate"] if canaries else 0))
 
 
 def _measure(policy: Policy, scores: groups.AttackScores, is_member: Mask) -> Attacks:

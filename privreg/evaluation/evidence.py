@@ -97,7 +97,10 @@ def _replay_problems(evidence: Evidence) -> Iterator[str]:
         expected |= {"profile_sha256": digest, "model_sha256": models[side].model_sha256}
         yield from _differences(name, replay.model_dump(), expected)
         config = replay.config
-        if any(getattr(config, key) != getattr(profile, key) for key in ("mechanism", "strength", "seed", "outputs")):
+        if any(
+            getattr(config, key) != getattr(profile, key)
+            for key in ("mechanism", "strength", "seed", "outputs", "privacy")
+        ):
             yield f"{name}: the model was not trained with its profile's mechanism, strength, seed and outputs"
     baseline, candidate = (models[side].replay for side in SIDES)
     if baseline and candidate:

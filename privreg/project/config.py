@@ -149,6 +149,11 @@ class Config(Settings):
                 mechanism != "early_stopping" or self.holdout.validation >= 20,
                 "early_stopping needs rows of its own: set holdout.validation to 20 or more",
             ),
+            (
+                mechanism != "dp_sgd"
+                or (training.augment, training.loop, training.processes, training.precision) == (None, None, 1, "fp32"),
+                "dp_sgd needs privreg's own loop, in one process, in fp32, with no augment",
+            ),
             (self.limits.gap is None or self.holdout.population >= 20, "limits.gap needs holdout.population"),
         )
         return self
@@ -161,6 +166,9 @@ class Config(Settings):
         training = self.training.model_dump(exclude_defaults=True, exclude={"model", "tokenizer", "code"})
         unusable = {
             "data.task: language_model": self.data.task == "language_model",
+            # A row that is left out of the audit was still trained on.
+            "data.deleted": self.data.deleted,
+            "data.duplicates": self.data.duplicates != "keep",
             "attack.canaries": self.attack.canaries,
             "limits.gap": self.limits.gap is not None,
             "require_replay": self.require_replay,
@@ -217,6 +225,9 @@ class Project:
 
     def path(self, setting: str) -> storage.Location:
         return storage.locate(setting, self.folder)
+
+    def registry(self) -> storage.Location | str:
+        return self.config.registry if "://" in self.config.registry else self.path(self.config.registry)
 
     def cache(self) -> Path:
         """A private folder for checkpoints, finished training and prepared data. It can be deleted at any time."""

@@ -1,6 +1,8 @@
 """From a project's settings and data to the documents that its owners sign."""
 
+import tempfile
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args
 
@@ -9,17 +11,19 @@ from privreg.contracts.document import Document, Side, schema_name
 from privreg.contracts.job import Job
 from privreg.contracts.outputs import OutputPolicy
 from privreg.contracts.policy import PolicyV1
+from privreg.contracts.privacy import DP_SGD, PrivacyBudget
 from privreg.contracts.profile import (
     REQUIRED_ARTIFACTS,
     AidefendProfile,
     ControlMechanism,
+    DpProfile,
     PrivregProfile,
     Profile,
     parameters_for,
 )
 from privreg.contracts.replay import TrainingConfig, run_id, seed_policy_sha256
-from privreg.data.sources import is_table
-from privreg.data.split import Split
+from privreg.data.cells import Cells
+from privreg.data.split import TRAINED, Split
 from privreg.own_code import Code
 from privreg.project.config import Project
 from privreg.steps import host
@@ -35,6 +39,7 @@ class Draft:
     """The same settings, data and installation always give the same draft."""
 
     project: Project
+    cells: Cells
     split: Split
     job: Job
     policy: PolicyV1
@@ -54,22 +59,26 @@ class Draft:
         code = {own_code.FILE: self.code.archive} if self.code else {}
         return code | {name: document.to_bytes() for name, document in documents.items()}
 
+    @cached_property
+    def _scratch(self) -> tempfile.TemporaryDirectory[str]:
+        return tempfile.TemporaryDirectory(prefix="privreg-")
+
     def data(self, *, lasting: bool = False) -> storage.Location:
         """What the pipeline reads: a table as it is, and anything else as prepared here.
 
         That lasts while this does, or with `lasting` while the project's cache does.
         """
         check_trainable(self.policy.trained_elsewhere)
-        file, inputs = self.project.config.data.file, self.split.corpus.inputs
-        if file and is_table(self.project.path(file)):
-            return self.project.path(file)
-        assert inputs
-        folder = self.project.cache() / self.policy.data_split_sha256 if lasting else inputs.file.parent
+        if table := self.project.config.data.whole_table(self.project.folder):
+            return table
+        inputs = self.split.corpus.inputs
+        scratch = inputs.file.parent if inputs else Path(self._scratch.name)
+        folder = self.project.cache() / self.policy.data_split_sha256 if lasting else scratch
         write_split(self.split, folder)
         return folder
 
 
-def _profiles(project: Project, baseline_run_id: str) -> dict[Side, Profile]:
+def _profiles(project: Project, baseline_run_id: str, budget: PrivacyBudget | None) -> dict[Side, Profile]:
     config = project.config
     shared: dict[str, Any] = {
         "profile_version": config.version,
@@ -82,6 +91,9 @@ def _profiles(project: Project, baseline_run_id: str) -> dict[Side, Profile]:
     def profile(mechanism: str, strength: float, outputs: OutputPolicy | None) -> Profile:
         """In the control's own format, where that can say it."""
         fields = shared | {"mechanism": mechanism, "parameters": parameters_for(mechanism, strength)}
+        if budget and mechanism == DP_SGD:
+            private = {"schema_version": schema_name(DpProfile), "budget": budget, "output_policy": outputs}
+            return DpProfile.model_validate(fields | private)
         if mechanism in get_args(ControlMechanism) and not outputs:
             return AidefendProfile.model_validate(fields | {"schema_version": schema_name(AidefendProfile)})
         fields |= {"schema_version": schema_name(PrivregProfile), "output_policy": outputs}
@@ -106,7 +118,8 @@ def draft_approval(project: Project, *, local: bool = False) -> Draft:
     data, image = data_bindings(split), host.image_sha256(cluster.images.train if cluster else "")
     training_source, attack_source = (host.source_sha256(*part) for part in (host.TRAINING_SOURCE, host.ATTACK_SOURCE))
     plain = TrainingConfig(recipe=job.recipe, mechanism="none", strength=0.0, seed=config.seed)
-    profiles = _profiles(project, run_id(plain, data["data_split_sha256"], training_source))
+    budget = config.profile.budget(len(split.rows(*TRAINED)))
+    profiles = _profiles(project, run_id(plain, data["data_split_sha256"], training_source), budget)
     policy = PolicyV1(
         schema_version="privreg.policy.v1",
         policy_version=config.version,
@@ -152,4 +165,4 @@ def draft_approval(project: Project, *, local: bool = False) -> Draft:
         data_split_sha256=data["data_split_sha256"],
         evaluation_corpus_sha256=data["evaluation_corpus_sha256"],
     )
-    return Draft(project, split, job, policy, profiles, local=cluster is None, code=code)
+    return Draft(project, source.cells, split, job, policy, profiles, local=cluster is None, code=code)

@@ -107,7 +107,7 @@ def plan_for(draft: Draft, *, timed: bool = False) -> Plan:
         models=models,
         steps=steps,
         gigaflops=gigaflops,
-        seconds=2 * steps * _seconds_a_step(draft) if timed else None,
+        seconds=2 * steps * _seconds_a_step(draft) if timed and not draft.profiles["candidate"].privacy else None,
     )
 
 

@@ -84,11 +84,9 @@ def replay(
         found = compare(opened, trust, remeasured)
     file = write_reproduction(entry := sign_reproduction(found, signer), target)
     if record:
-        setting, verdict = project.config.registry, Entry(opened.signed.data, opened.signed.bundle)
+        verdict = Entry(opened.signed.data, opened.signed.bundle)
         try:
-            record_reproduction(
-                opened.verdict, verdict, entry, trust, setting if "://" in setting else project.path(setting)
-            )
+            record_reproduction(opened.verdict, verdict, entry, trust, project.registry())
         except PrivregError as error:
             remedy = f"The finding, {found.finding}, is in {file} but not in the registry. Use `privreg annotate`."
             raise RunError(error.problems, remedy) from error

@@ -104,7 +104,7 @@ def run(
     project, out = load_project(project), storage.locate(out)
     config = project.config
     trust_file = project.path(config.trust)
-    registry = config.registry if "://" in config.registry else project.path(config.registry)
+    registry = project.registry()
     trust, problems = load_trust(trust_file), Problems()
     _check_out(out, trust)
     for role in RUN_SIGNERS:

@@ -1,21 +1,24 @@
 """The sections of privreg.yaml that say what is trained, on what, and how it is attacked."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from privreg import storage
+from privreg.audit.limits import require_small_delta
 from privreg.contracts import attack, replay
 from privreg.contracts.attack import AttackPlan, CanaryKind, InputKind, Signal, Task
 from privreg.contracts.document import Count, Text, require
 from privreg.contracts.job import DecimalMark, TableLayout
 from privreg.contracts.outputs import FULL_OUTPUTS, OutputPolicy
+from privreg.contracts.privacy import DP_SGD, ClippingNorm, Delta, Epsilon, PrivacyBudget
 from privreg.contracts.profile import ProfileMechanism
 from privreg.contracts.replay import Function, Positive, Recipe
 from privreg.data.cells import fold
+from privreg.data.minimise import Duplicates, deleted_rows, drop_duplicates, drop_rows, keep_columns, read_deleted
 from privreg.data.outcomes import open_outcomes
-from privreg.data.sources import Source, open_dataset, open_file
+from privreg.data.sources import Source, is_table, open_dataset, open_file
 from privreg.errors import InputError
 from privreg.own_code import Code, blamed_on
 from privreg.typed_files import Settings
@@ -44,6 +47,9 @@ class Data(Settings):
     max_tokens: Positive = 128
     tokens: bool = False
     image_size: Annotated[int, Field(ge=1, le=4096)] | None = None
+    columns: list[Text] = []
+    duplicates: Annotated[Duplicates, Choice] = "keep"
+    deleted: Text | None = None
     features: bool = True
 
     @model_validator(mode="after")
@@ -53,9 +59,12 @@ class Data(Settings):
         return self
 
     def layout(self) -> TableLayout:
-        return TableLayout(**self.model_dump(exclude={"file", "dataset", "features"}))
+        return TableLayout(**self.model_dump(include=set(TableLayout.model_fields)))
 
     def open(self, folder: Path, code: Code | None) -> Source:
+        return self.minimised(self.read(folder, code), folder)
+
+    def read(self, folder: Path, code: Code | None) -> Source:
         if self.file:
             source = (open_file if self.features else open_outcomes)(storage.locate(self.file, folder), self.layout())
         else:
@@ -71,6 +80,20 @@ class Data(Settings):
         if names := [name for name, is_unused in unused.items() if is_unused]:
             raise InputError(f"data.{names[0]}: is set, and does not apply to this kind of data")
         return source
+
+    def minimised(self, source: Source, folder: Path) -> Source:
+        layout = self.layout()
+        source = keep_columns(source, layout, self.columns) if self.columns else source
+        if self.deleted:
+            deleted = read_deleted(storage.locate(self.deleted, folder), layout)
+            source = drop_rows(source, layout, deleted_rows(source.cells, layout, deleted))
+        return drop_duplicates(source, layout, self.duplicates)
+
+    def whole_table(self, folder: Path) -> storage.Location | None:
+        """The file, if a pipeline can be given it as it is: a table, of which nothing is to be left out."""
+        file = storage.locate(self.file, folder) if self.file else None
+        minimised = self.columns or self.deleted or self.duplicates != "keep"
+        return file if file and is_table(file) and not minimised else None
 
 
 class Training(Settings):
@@ -133,9 +156,13 @@ class Outputs(Settings):
 
 
 class Change(Settings):
-    mechanism: Annotated[ProfileMechanism, Choice] = "input_noise"
+    mechanism: Annotated[Literal[ProfileMechanism, "dp_sgd"], Choice] = "input_noise"
     strength: Annotated[float, Field(ge=0)] = 0
     outputs: Outputs = Outputs()
+    epsilon: Epsilon | None = None
+    delta: Delta | None = None
+    clipping_norm: ClippingNorm = 1.0
+    public_rows: Positive | None = None
     description: Text | None = None
 
     @model_validator(mode="after")
@@ -146,7 +173,7 @@ class Change(Settings):
             require((not (strength or self.outputs.policy()), "a declared change has no strength and no outputs"))
             return self
         require(
-            (name == "none" or strength > 0, "strength must be greater than 0"),
+            (name in ("none", DP_SGD) or strength > 0, "strength must be greater than 0"),
             (name != "none" or not strength, "strength must be 0 with no mechanism"),
             (name != "none" or bool(self.outputs.policy()), "needs a mechanism or outputs, or it is the baseline"),
             (name not in ("label_smoothing", "dropout") or strength < 1, f"{name.replace('_', ' ')} must be below 1"),
@@ -159,7 +186,30 @@ class Change(Settings):
         return self.mechanism == "declared"
 
     def __str__(self) -> str:
+        if self.mechanism == DP_SGD:
+            return f"DP-SGD at epsilon {self.epsilon:g}, delta {self.delta:g}, clipping norm {self.clipping_norm:g}"
         return f"declared ({self.description})" if self.is_declared else f"{self.mechanism} at {self.strength:g}"
+
+    @model_validator(mode="after")
+    def _budget_is_whole(self) -> Self:
+        given = (self.epsilon, self.delta, self.clipping_norm, self.public_rows)
+        if self.mechanism == DP_SGD:
+            require((None not in given[:2] and not self.strength, "dp_sgd needs epsilon and delta, and no strength"))
+        else:
+            require(
+                (given == (None, None, 1, None), "epsilon, delta, clipping_norm and public_rows are for dp_sgd alone")
+            )
+        return self
+
+    def budget(self, rows: int) -> PrivacyBudget | None:
+        """By default the number of training `rows` is taken as public to two figures."""
+        if self.epsilon is None or self.delta is None:
+            return None
+        require_small_delta(self.delta, rows)
+        public = self.public_rows or int(float(f"{rows:.2g}"))
+        return PrivacyBudget(
+            epsilon=self.epsilon, delta=self.delta, clipping_norm=self.clipping_norm, public_rows=public
+        )
 
     @property
     def is_coarse(self) -> bool:

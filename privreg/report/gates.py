@@ -13,6 +13,8 @@ _KNOWN = {
     "canary_auc": ("canary AUC", "The attack on planted records that are easy to memorise"),
     "privacy_improvement": ("AUC improvement", "How much less the candidate leaks than its baseline"),
     "train_validation_gap": ("train-validation gap", "How much better it does on rows that it trained on"),
+    "dp_audit": ("DP audit findings", "Faults found in the code that claims differential privacy"),
+    "empirical_epsilon": ("epsilon shown", "The least privacy loss that would explain the attacks"),
     "utility_budget": ("utility drop", "What the change cost"),
     "utility_drop_bound": ("utility drop bound", "The most that it may have cost"),
     "utility_floor": ("utility", "How well the candidate does its job"),

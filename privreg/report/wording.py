@@ -1,6 +1,6 @@
 """A verdict in plain words: one sentence on what it means, and what to try next."""
 
-from privreg.contracts.outputs import OutputPolicy
+from privreg.contracts.outputs import FULL_OUTPUTS, OutputPolicy
 from privreg.contracts.verdict import Decided, Errored, Verdict
 from privreg.report.gates import gates_of
 
@@ -45,19 +45,14 @@ def attacker(name: str | None) -> str:
 def profile(verdict: Decided) -> str:
     if verdict.mechanism == "declared":
         return "declared, not checked" + (f": {verdict.description}" if verdict.description else "")
+    if claim := verdict.differential_privacy:
+        return f"DP-SGD, epsilon {claim.epsilon:g}, delta {claim.delta:g}"
     strength = "" if verdict.strength is None else f" at {verdict.strength:g}"
     return f"{verdict.mechanism}{strength}" if verdict.mechanism else "not recorded"
 
 
 def exposure(outputs: OutputPolicy | None) -> str:
-    outputs = outputs or OutputPolicy()
-    limits = [
-        outputs.label_only and "the label only",
-        outputs.top_k and f"the top {outputs.top_k}",
-        outputs.bands and f"{outputs.bands} bands",
-        outputs.temperature != 1 and f"temperature {outputs.temperature:g}",
-    ]
-    return ", ".join(limit for limit in limits if isinstance(limit, str)) or "full outputs"
+    return str(outputs or FULL_OUTPUTS)
 
 
 def attempt(verdict: Decided) -> str:
@@ -123,6 +118,10 @@ def next_steps(verdict: Verdict) -> list[str]:
     steps = []
     if any(gate.attacker == "threshold:vocabulary" for gate in failed.values()):
         steps.append("Rare categories give members away, whatever the profile. Ignore or coarsen those columns.")
+    elif failed.keys() & {"dp_audit", "empirical_epsilon"}:
+        steps.append("No epsilon can be claimed. See `privacy_audit` in candidate_replay.json, and the preprocessing.")
+    elif verdict.mechanism == "dp_sgd":
+        steps.append("Try a lower profile.epsilon." if privacy else "Try a higher profile.epsilon, or larger batches.")
     elif verdict.mechanism == "declared":
         aim = (
             "leaks less and keeps its utility" if privacy and utility else "leaks less" if privacy else "is more useful"
@@ -164,6 +163,8 @@ def cautions(verdict: Verdict) -> list[str]:
         found.append(TRAINED_ELSEWHERE)
     if verdict.attack_plan and not verdict.attack_plan.features:
         found.append(NO_FEATURES)
+    if (claim := verdict.differential_privacy) and claim.warning:
+        found.append(f"{claim.warning.capitalize()}.")
     if verdict.replay_required and verdict.status == "pass":
         found.append("The policy requires an independent replay. Without one, this pass approves nothing.")
     if (outputs := exposure(verdict.outputs)) != exposure(None):
@@ -188,6 +189,11 @@ def remarks(verdict: Decided) -> list[str]:
         found.append(NO_REFERENCES)
     else:
         found.append("This policy format has no attack record: no one checked the attack's strength or its ids.")
+    if claim := verdict.differential_privacy:
+        found.append(
+            f"Differential privacy: epsilon {claim.epsilon:g} at delta {claim.delta:g}, by the {claim.accountant} "
+            f"accountant, covers {claim.covers}. It does not cover {', '.join(claim.does_not_cover)}."
+        )
     if canaries := verdict.canaries:
         baseline, candidate = canaries.figures["baseline"], canaries.figures["candidate"]
         found.append(

@@ -12,7 +12,7 @@ MOST_EXPOSED = 100
 _LOWER_IN_MEMBERS = ("entropy", "loss", "modified_entropy", "pretrained_ratio", "zlib_ratio")
 
 
-def _as_text(cell: str) -> str:
+def as_text(cell: str) -> str:
     """A leading apostrophe stops a spreadsheet from running the cell as a formula."""
     return "'" + cell if cell.startswith(("=", "+", "-", "@", "\t", "'")) else cell
 
@@ -35,5 +35,5 @@ def exposed_records(scores: Scores) -> bytes:
     writer.writerow(["rank", "sample_id", "signal", "non_members_as_suspicious", "non_members"])
     for rank, place in enumerate(members[np.argsort(-values[members], kind="stable")][:MOST_EXPOSED], start=1):
         rivals = len(outsiders) - np.searchsorted(outsiders, values[place])
-        writer.writerow([rank, _as_text(scores.ids[ordinary[place]].as_py()), best, rivals, len(outsiders)])
+        writer.writerow([rank, as_text(scores.ids[ordinary[place]].as_py()), best, rivals, len(outsiders)])
     return text.getvalue().encode()

@@ -59,6 +59,7 @@ class Approval:
             strength=profile.strength,
             seed=profile.seed,
             outputs=profile.outputs,
+            privacy=profile.privacy,
         )
 
     def require(self, what: str, **found: str) -> None:

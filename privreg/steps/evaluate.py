@@ -66,7 +66,7 @@ def decided(
         attempt=attempt,
         attack_plan=getattr(policy, "attack_plan", None),
         mechanism=getattr(candidate.profile, "mechanism", None),
-        strength=getattr(candidate.profile, "strength", None),
+        strength=getattr(candidate.profile, "strength", None) or None,
         outputs=getattr(candidate.profile, "outputs", None),
         **files.digests(),
         **dict(findings),

@@ -56,6 +56,13 @@ def library_versions() -> dict[str, str]:
     return {name: importlib.metadata.version(name) for name in _NUMERIC_LIBRARIES}
 
 
+def processor() -> str:
+    """The processor's model. Two with the same instructions can still take other paths through a matrix library."""
+    lines = Path("/proc/cpuinfo").read_text().partition("\n\n")[0].splitlines()
+    named = ("model name", "cpu family", "model", "CPU part")
+    return ", ".join(value.strip() for key, _, value in (line.partition(":") for line in lines) if key.strip() in named)
+
+
 @cache
 def packages_sha256() -> str:
     """A digest of every installed package's version, since a team's own code may use any of them."""

@@ -116,6 +116,8 @@ class _Comparison:
         for side in SIDES:
             before, again = (_record(each.signed, side).environment for each in (self.run.files, files))
             found |= {name for name in before | again if before.get(name) != again.get(name)}
+        if _record(files.signed, "candidate").config.privacy:
+            found.add("secret randomness")
         self.differences = sorted(found)
 
     def retrained(self, folder: Path) -> bool:

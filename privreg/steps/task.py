@@ -18,7 +18,17 @@ from privreg.progress import Event
 from privreg.steps import host
 
 Kind = Literal[
-    "dataset", "model", "references", "scores", "exposure", "utility", "signed", "evidence", "verdict", "remeasured"
+    "dataset",
+    "model",
+    "references",
+    "scores",
+    "exposure",
+    "utility",
+    "signed",
+    "evidence",
+    "verdict",
+    "dp_audit",
+    "remeasured",
 ]
 
 

@@ -48,6 +48,7 @@ def _environment(trainer: Trainer) -> dict[str, str]:
         **host.library_versions(),
         **({"packages_sha256": host.packages_sha256()} if trainer.code else {}),
         "device": torch.cuda.get_device_name() if on_gpu else torch.backends.cpu.get_cpu_capability(),
+        "processor": host.processor(),
         "threads": str(torch.get_num_threads()),
     }
 
@@ -82,6 +83,7 @@ def replay_record(approval: Approval, side: Side, trainer: Trainer, trained: Tra
         model_sha256=sha256(trained.model),
         environment=_environment(trainer),
         learning=trained.learning,
+        privacy_audit=trained.privacy_audit,
     )
 
 

@@ -135,8 +135,7 @@ def _take_steps(lesson: Lesson) -> None:
             optimizer.step(loss * (processes * own.shape[1] / places.shape[1]) if processes > 1 else loss, step)
             total += loss.detach()
             lesson.advance((step + 1) / steps)
-        # Under fp16 a step may overflow, and the loss scaler skips it.
-        if recipe.precision != "fp16" and not math.isfinite(total):
+        if not math.isfinite(total):
             raise _diverged(epoch + 1)
         if lesson.end_epoch(epoch + 1):
             break

@@ -102,4 +102,6 @@ MECHANISMS: dict[str, type[Change]] = {
     "weight_decay": WeightDecay,
     # It changes no step, only which one is kept. See `learning.EarlyStopping`.
     "early_stopping": Change,
+    # It has a loop of its own, in `private.py`.
+    "dp_sgd": Change,
 }

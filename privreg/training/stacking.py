@@ -74,7 +74,7 @@ def stack_size(trainer: Trainer) -> int:
         widths = trainer.encoder.layer_widths(recipe.hidden)
         floats = int(np.dot(widths[:-1], widths[1:])) + recipe.batch_size * sum(widths) + len(members)
         return max(1, memory_budget(trainer.device) // (4 * _COPIES * 4 * floats))
-    if recipe.loop:
+    if recipe.loop or trainer.config.privacy:
         return 1
     feed = trainer.feed(members[: recipe.batch_size])
     batch = feed[torch.arange(len(feed), device=trainer.device)]

@@ -6,11 +6,13 @@ trained = Trainer(split, config, device, code).train()
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
 
 from privreg.contracts.document import sha256
+from privreg.contracts.privacy import PrivacyAudit
 from privreg.contracts.replay import Epoch, TrainingConfig
 from privreg.data.encoder import UNKNOWN_CLASS, Encoder
 from privreg.data.split import TRAINED, Role, Rows, Split
@@ -38,6 +40,15 @@ class Trained:
     steps: int
     """As planned. Early stopping keeps the weights of an earlier one."""
     learning: list[Epoch] | None
+    privacy_audit: PrivacyAudit | None = None
+
+
+def _private_training() -> Any:
+    try:
+        from privreg.training import private_lesson
+    except ImportError as error:
+        raise InputError("dp_sgd needs an extra: pip install 'privreg[dp]'") from error
+    return private_lesson
 
 
 def _tokenizer_json(code: Code, reference: str) -> str:
@@ -77,6 +88,8 @@ class Trainer:
         """Whether anything asks for more than the built-in stack and its Adam."""
         recipe = self.config.recipe
         built_in = (recipe.model, recipe.optimizer, recipe.precision, recipe.augment, recipe.loop)
+        if self.config.privacy:
+            return True
         return built_in != ("mlp", "adam", "fp32", None, None) or recipe.schedule not in SCHEDULES
 
     def feed(self, rows: Rows) -> Feed:
@@ -85,10 +98,16 @@ class Trainer:
             rows = rows[self.encoder.targets(self.split.corpus, rows) != UNKNOWN_CLASS]
         return Feed(self.encoder, self.split.corpus, rows, self.device)
 
+    def _stack(self, numbers: Sequence[int]) -> Stack:
+        recipe = self.config.recipe
+        return Stack.initial(self.encoder.layer_widths(recipe.hidden), recipe, self.config.seed, numbers, self.device)
+
     def single(self, number: int) -> Single:
         seed_globals(stream(self.config.seed, Stream.INITIAL_WEIGHTS, number), self.device)
         recipe = self.config.recipe
         single = Single(build_module(recipe, self.encoder, self.code), self.encoder, recipe, self.code, self.device)
+        if recipe.model == "mlp":
+            single.restore(self._stack([number]).state())
         single.sites = self._sites(single)
         return single
 
@@ -107,10 +126,8 @@ class Trainer:
 
     def initial(self, numbers: Sequence[int]) -> Network:
         """The models with these stream numbers, before any training."""
-        recipe = self.config.recipe
         if not self.uses_modules:
-            widths = self.encoder.layer_widths(recipe.hidden)
-            return Stack.initial(widths, recipe, self.config.seed, numbers, self.device)
+            return self._stack(numbers)
         singles = [self.single(number) for number in numbers]
         return Mapped(singles) if len(singles) > 1 else singles[0]
 
@@ -137,13 +154,24 @@ class Trainer:
     def teach(self, feed: Feed, rows: dict[int, Rows], advance: Advance, checkpoint: Saved) -> Lesson:
         lesson = self.lesson(feed, rows)
         lesson.advance, lesson.checkpoint = advance, checkpoint
-        if self.config.recipe.loop:
+        self._fit(lesson)
+        return lesson
+
+    def _fit(self, lesson: Lesson) -> None:
+        if self.config.privacy:
+            _private_training().fit_privately(lesson)
+        elif self.config.recipe.loop:
             from privreg.training.own_loop import fit_own
 
             fit_own(lesson, self)
         else:
             fit(lesson)
-        return lesson
+
+    def privacy_audit(self) -> PrivacyAudit | None:
+        if not self.config.privacy:
+            return None
+        lesson = self.lesson(self.feed(self.members), {TARGET: np.arange(len(self.members))})
+        return _private_training().audit_lesson(lesson)
 
     def train(self, advance: Advance = silent, cache: Saved | None = None) -> Trained:
         """Train on the members. No other row shapes the model, not even its preprocessing, but for early stopping's."""
@@ -153,6 +181,7 @@ class Trainer:
             model = Model(lesson.network, self.encoder, self.config.outputs).to_bytes()
             return {"model": as_tensor(model), "curve": lesson.curve.points if lesson.curve else torch.zeros(0)}
 
+        audit = self.privacy_audit()
         result = (cache or Saved()).of(self.initial_weights_sha256, "model").remember(work)
         steps = self.config.recipe.epochs * self.config.recipe.steps_an_epoch(len(self.members))
-        return Trained(as_bytes(result["model"]), self.initial_weights_sha256, steps, epochs_of(result["curve"]))
+        return Trained(as_bytes(result["model"]), self.initial_weights_sha256, steps, epochs_of(result["curve"]), audit)
