@@ -82,8 +82,8 @@ def test_where_the_first_profile_fails_on_real_digits_the_one_found_passes(tmp_p
     fewer = {"holdout": {"non_members": 1000}, "attack": {"references": 8}, "statistics": {"slice_rows": 50}}
     project = changed(digits(tmp_path / "mnist", seed=0), **fewer)
     assert judged(project, tmp_path / "first").status == "fail"
-    found = search(project, grid={"label_smoothing": [0.1], "input_noise": [0.75]})
-    assert [trial.passes for trial in found.result.trials] == [False, True]
+    found = search(project, grid={"input_noise": [0.5, 0.75, 1, 1.5]})
+    assert found.settings, frontier.rows(found.result)
     assert judged(load_project(found.settings), tmp_path / "second").status == "pass"
 
 

@@ -141,8 +141,8 @@ def run_search(cluster: Cluster, search: Search, *, target: str, cache: bool, li
     staging, name, model = storage.locate(str(cluster.staging)), _new_name(), search.request.policy.model_name
     inputs, root = staging / f"searches/{search.sha256}", staging / f"runs/{model}/{name}"
     storage.copy_into(inputs, search.folder.iterdir())
-    saved = {"cache_uri": cluster.checkpoints} if cache and cluster.checkpoints else {}
-    arguments = {"search_uri": str(inputs), "search_sha256": search.sha256, **saved}
+    saved = (cluster.checkpoints or "") if cache else ""
+    arguments = {"search_uri": str(inputs), "search_sha256": search.sha256, "cache_uri": saved}
     run = platform.start(RunRequest(f"privreg-{name}", f"privreg search {model}", pipeline, arguments, str(root)))
     listener(Event("progress", f"Submitted {run}"))
     state = _follow(lambda: platform.state(run), listener)
