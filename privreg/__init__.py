@@ -18,12 +18,17 @@ if TYPE_CHECKING:
     from privreg.project.compile import compile as compile
     from privreg.project.compile import export_components as export_components
     from privreg.project.demo import demo as demo
+    from privreg.project.elsewhere import reference_rows as reference_rows
     from privreg.project.fleet import Fleet as Fleet
     from privreg.project.init import init as init
     from privreg.project.ledger import trained_on as trained_on
+    from privreg.project.measure import audit_model as audit_model
     from privreg.project.plan import plan as plan
     from privreg.project.replay import replay as replay
     from privreg.project.run import run as run
+    from privreg.project.score import score as score
+    from privreg.project.script import open_loop as open_loop
+    from privreg.project.search import search as search
     from privreg.project.submit import status as status
     from privreg.project.submit import submit as submit
     from privreg.project.survey import survey as survey
@@ -45,6 +50,7 @@ _HOMES = {
     "annotate": "steps.annotate",
     "approve": "project.approve",
     "attest": "steps.attest",
+    "audit_model": "project.measure",
     "compile": "project.compile",
     "demo": "project.demo",
     "diff": "steps.reports",
@@ -55,9 +61,13 @@ _HOMES = {
     "keygen": "signing.keys",
     "load_model": "steps.load",
     "models": "registry",
+    "open_loop": "project.script",
     "plan": "project.plan",
+    "reference_rows": "project.elsewhere",
     "replay": "project.replay",
     "run": "project.run",
+    "score": "project.score",
+    "search": "project.search",
     "sign": "signing.signer",
     "status": "project.submit",
     "submit": "project.submit",

@@ -118,6 +118,7 @@ class Training(Settings):
         require(
             (self.model == "mlp" or self.hidden == [64], "hidden is for the built-in mlp alone"),
             (self.model != "mlp" or not self.tokenizer, "a tokenizer needs a model of your own"),
+            (not self.loop or self.processes == 1, "a loop of your own runs in one process"),
             (self.batch_size >= 2 * self.processes or self.processes == 1, "batch_size needs two rows a process"),
         )
         return self

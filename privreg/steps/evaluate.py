@@ -68,6 +68,7 @@ def decided(
         mechanism=getattr(candidate.profile, "mechanism", None),
         strength=getattr(candidate.profile, "strength", None) or None,
         outputs=getattr(candidate.profile, "outputs", None),
+        description=getattr(candidate.profile, "description", None),
         **files.digests(),
         **dict(findings),
         **_conditions(policy, at),
