@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from inprocess import changed
 from own_projects import pictures, quantities, sentences, start
-from search import digits, judged
-from support import cli, table_rows, write_csv
+from search import judged
+from support import cli, shared, table_rows, write_csv
 
 import privreg
 from privreg.contracts.document import parse, sha256
@@ -77,13 +77,11 @@ def test_it_never_trains_on_more_rows_than_the_gate(project, fraction):
     assert len(inner_split(draft.split, draft.policy).rows(*TRAINED)) <= len(draft.split.rows(*TRAINED))
 
 
-def test_where_the_first_profile_fails_on_real_digits_the_one_found_passes(tmp_path):
-    """The demo's limits. Its own holdout leaves a search too few rows to be sure, so this holds out fewer."""
-    fewer = {"holdout": {"non_members": 1000}, "attack": {"references": 8}, "statistics": {"slice_rows": 50}}
-    project = changed(digits(tmp_path / "mnist", seed=0), **fewer)
-    assert judged(project, tmp_path / "first").status == "fail"
-    found = search(project, grid={"input_noise": [0.5, 0.75, 1, 1.5]})
-    assert found.settings, frontier.rows(found.result)
+def test_on_adult_mixup_is_rejected_and_the_profile_found_passes_the_gate(tmp_path):
+    project = privreg.init(tmp_path / "income", data=shared("data/adult.csv"), label="income")
+    project = changed(project, profile={"mechanism": "mixup", "strength": 0.4})
+    found = search(project, grid={"mixup": [0.4], "input_noise": [0.5]})
+    assert [trial.passes for trial in found.result.trials] == [False, True]
     assert judged(load_project(found.settings), tmp_path / "second").status == "pass"
 
 
