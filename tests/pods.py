@@ -97,7 +97,10 @@ class Run:
     ended: bool = False
 
     def __post_init__(self):
-        assert set(self.arguments) == set(self.spec["root"]["inputDefinitions"]["parameters"])
+        declared = self.spec["root"]["inputDefinitions"]["parameters"]
+        defaults = {name: each["defaultValue"] for name, each in declared.items() if "defaultValue" in each}
+        self.arguments = defaults | self.arguments
+        assert set(self.arguments) == set(declared)
 
     @property
     def succeeded(self):
