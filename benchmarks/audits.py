@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 from scipy.special import softmax
 
 import privreg
-from privreg.contracts.attack import SIGNALS, AttackPlan
+from privreg.contracts.attack import AttackPlan, usable_signals
 from privreg.contracts.document import SIDES, canonical, sha256
 from privreg.contracts.policy import Bindings, PairBindings
-from privreg.contracts.profile import REQUIRED_ARTIFACTS, Parameters
+from privreg.contracts.profile import REQUIRED_ARTIFACTS, parameters_for
 from privreg.contracts.replay import Recipe, TrainingConfig, seed_policy_sha256
 from privreg.contracts.scores import DIGEST_COLUMNS, Scores, write_scores_to
 from privreg.storage import file_sha256
@@ -32,6 +32,7 @@ ROLES = {
 MECHANISMS = {"baseline": ("none", 0.0), "candidate": ("input_noise", 0.5)}
 LEAKS = {"baseline": 0.5, "candidate": 0.03}
 SOURCE = sha256(b"source")
+SIGNALS = [name for name in usable_signals("classification", "table") if name != "lira_per_output"]
 PLAN = AttackPlan(signals=sorted(SIGNALS), references=16, slices=[], canaries=0, canary_kind="mislabelled")
 RECIPE = Recipe(
     model="mlp",
@@ -88,7 +89,7 @@ def profile_of(side):
         "owner": "benchmark",
         "baseline_run_id": "baseline",
         "mechanism": mechanism,
-        "parameters": Parameters.only(mechanism, strength).model_dump(),
+        "parameters": parameters_for(mechanism, strength),
         "seed": 0,
         "required_verification_artifacts": REQUIRED_ARTIFACTS,
     }

@@ -151,7 +151,7 @@ def measure(requests=2000):
 def compare(requests=2000):
     return [
         row(
-            "a request of {rows} rows, guarded, with counts in {counts}".format(**each),
+            "a {rows}-row request, guarded, with counts in {counts}".format(**each),
             "the same server, unguarded",
             each["guarded"] / 1000,
             each["unguarded"] / 1000,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingRegressor
+from threadpoolctl import threadpool_limits
 
 from privreg.data.corpus import Corpus
 from privreg.data.encoder import hashed_words
@@ -43,4 +44,6 @@ def quantile_signal(
         early_stopping=False,
         random_state=seed % 2**32,
     )
-    return margin - regressor.fit(known, known_margin).predict(features)
+    # Trees this small gain nothing from threads, and on a busy machine the threads wait for each other at every node.
+    with threadpool_limits(1, "openmp"):
+        return margin - regressor.fit(known, known_margin).predict(features)
