@@ -38,6 +38,8 @@ class Step(NamedTuple):
     title: str = ""
     function: str = ""
     """Its name in Python, if that is not the command's."""
+    flags: dict | None = None
+    """Its options on the command line, if they are spelt differently."""
 
 
 def write_table(path, rows):
@@ -69,6 +71,11 @@ def steps(folder, table, epochs):
     yield Step("report", [verdict], trust | {"out": folder / "reported"}, function="write_report")
     yield Step("attest", [verdict], checked | key | {"out": folder / "attested"})
     yield Step("", [model], {}, "load_model", "load_model")
+    pair = {"baseline": out / "evidence/baseline_model.safetensors", "candidate": model}
+    yield Step("score", [folder], pair | {"out": folder / "scored"}, "score, with the references reused")
+    yield Step("audit", [model], {"project": folder}, function="audit_model")
+    grid = {"grid": {"input_noise": [0.5]}}
+    yield Step("search", [folder], grid, "search, one trial", flags={"try": "input_noise=0.5"})
     edit(folder, profile={"strength": 0.7})
     privreg.approve(folder)
     yield Step("run", [folder], {"out": folder / "second"}, "run, with the baseline reused")
@@ -76,7 +83,9 @@ def steps(folder, table, epochs):
 
 
 def from_the_command_line(step):
-    flags = [f"--{name}={value}" for name, value in step.options.items()] + ["--yes"] * (step.command == "approve")
+    flags = [f"--{name}={value}" for name, value in (step.flags or step.options).items()] + ["--yes"] * (
+        step.command == "approve"
+    )
     command = [sys.executable, "-m", "privreg", step.command, *step.arguments, *flags]
     result = subprocess.run(command, capture_output=True, text=True)
     # A verdict may be a fail, but a replay must match.

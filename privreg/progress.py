@@ -1,5 +1,6 @@
 """How a pipeline task tells whoever runs it what it is doing: marked lines in its log."""
 
+import io
 import json
 import time
 from collections.abc import Callable
@@ -25,6 +26,18 @@ Listener = Callable[[Event], None]
 def find_event(line: str) -> Event | None:
     line = line.strip()
     return Event(**json.loads(line.removeprefix(_MARK))) if line.startswith(_MARK) else None
+
+
+class Relay(io.TextIOBase):
+    """Hands the steps' progress lines to a listener. Whatever else the model's code prints might quote the data."""
+
+    def __init__(self, listener: Listener) -> None:
+        self.listener = listener
+
+    def write(self, text: str) -> int:
+        if event := find_event(text):
+            self.listener(event)
+        return len(text)
 
 
 def stage(text: str) -> Callable[[float], None]:

@@ -47,7 +47,7 @@ def verify(
 ) -> None:
     """Exit 0 only for a trusted pass whose candidate is that model."""
     from privreg.registry.reference import names_model
-    from privreg.report.wording import SELF_ATTESTED
+    from privreg.report.wording import SELF_ATTESTED, TRAINED_ELSEWHERE
 
     if model is None and not names_model(verdict):
         raise typer.BadParameter("is needed, unless VERDICT is REGISTRY#NAME@VERSION.", param_hint="--model")
@@ -55,6 +55,8 @@ def verify(
     passed = privreg.verify(verdict, trust=trust, model=model, restricted_outputs=restricted_outputs)
     answer(approved=True, verdict=passed)
     typer.echo(f"PASS: a trusted gate passed the model {passed.candidate_model_sha256} at {passed.evaluated_at}.")
+    if passed.mechanism == "declared":
+        typer.echo(TRAINED_ELSEWHERE)
     if passed.outputs:
         typer.echo(f"It covers only these outputs: {passed.outputs}.")
     if passed.self_attested:

@@ -12,7 +12,7 @@ from privreg.project.config import Project
 from privreg.project.draft import Draft, draft_approval
 from privreg.registry.reference import parse_reference
 from privreg.signing.trust import Trust, load_trust
-from privreg.steps.approval import verify_approval
+from privreg.steps.approval import check_trainable, verify_approval
 
 # A change to one of these also changes some that follow it, so the first that differs is the cause.
 _MEANING = {
@@ -65,6 +65,7 @@ class Approved:
     @classmethod
     def of(cls, project: Project) -> "Approved":
         config, trust = project.config, load_trust(project.path(project.config.trust))
+        check_trainable(config.profile.is_declared)
         cluster = need_cluster(config.cluster)
         check_approved(draft := draft_approval(project), trust)
         data = draft.data(lasting=True)

@@ -21,12 +21,11 @@ from privreg.evaluation.attackers import REFERENCE, attack_scores
 from privreg.evaluation.controls import attack_problems, is_flat
 from privreg.evaluation.evidence import ModelEvidence
 from privreg.evaluation.partition import count_problems, count_samples, each_id, is_test_row
-from privreg.progress import Listener
+from privreg.progress import Listener, Relay
 from privreg.project.config import Project, load_project
 from privreg.project.draft import draft_approval
 from privreg.project.elsewhere import Elsewhere, as_holds
 from privreg.project.proposal import complete
-from privreg.project.replay import _Events
 from privreg.project.score import attack_ours, keep_model
 from privreg.report import wording
 from privreg.steps.approval import Approval
@@ -122,7 +121,7 @@ def audit_model(
         opened = replace(opened, config=opened.config.model_copy(update={"attack": attack}))
     draft, side = draft_approval(opened, local=True), SIDES[not file.name.startswith("baseline")]
     unsigned = Approval(draft.policy, draft.policy.digest(), draft.profiles, draft.job, draft.code)
-    with tempfile.TemporaryDirectory(prefix="privreg-audit-") as folder, redirect_stdout(_Events(listener)):
+    with tempfile.TemporaryDirectory(prefix="privreg-audit-") as folder, redirect_stdout(Relay(listener)):
         work = Path(folder)
         if is_declared:
             one = Elsewhere(draft, as_holds(holds), classes)

@@ -4,7 +4,6 @@ found = replay("income", run="income/first")
 assert found.finding == "identical"
 """
 
-import io
 import tempfile
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 from privreg import storage
 from privreg.contracts.reproduction import Reproduction
 from privreg.errors import InputError, PrivregError, RunError
-from privreg.progress import Event, Listener, find_event
+from privreg.progress import Event, Listener, Relay
 from privreg.project.config import Project, load_project
 from privreg.registry.base import Entry
 from privreg.signing.publish import VERDICT
@@ -21,18 +20,6 @@ from privreg.steps.annotate import record_reproduction
 from privreg.steps.approval import approval_folder, verify_approval
 from privreg.steps.reproduce import Run, compare, open_run, sign_reproduction
 from privreg.steps.reproductions import replayer, write_reproduction
-
-
-class _Events(io.TextIOBase):
-    """Hands the steps' progress lines to a listener. Whatever else the model's code prints might quote the data."""
-
-    def __init__(self, listener: Listener) -> None:
-        self.listener = listener
-
-    def write(self, text: str) -> int:
-        if event := find_event(text):
-            self.listener(event)
-        return len(text)
 
 
 def _retrain(project: Project, run: Run, trust: Trust, evidence: Path, out: Path) -> None:
@@ -78,7 +65,7 @@ def replay(
         storage.copy_into(copy, [file for file in source.iterdir() if file.is_file()])
         opened = open_run(place, copy, trust)
         if remeasured:
-            with redirect_stdout(_Events(listener)):
+            with redirect_stdout(Relay(listener)):
                 _retrain(project, opened, trust, copy, remeasured)
         listener(Event("progress", "Comparing with the verdict"))
         found = compare(opened, trust, remeasured)

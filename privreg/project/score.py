@@ -12,12 +12,11 @@ from privreg import storage
 from privreg.contracts.document import SIDES, Side
 from privreg.data.split import Role
 from privreg.errors import AlreadyExistsError, InputError, Problems
-from privreg.progress import Listener, stage
+from privreg.progress import Listener, Relay, stage
 from privreg.project.approved import check_approved
 from privreg.project.config import Project, load_project
 from privreg.project.draft import Draft, draft_approval
 from privreg.project.elsewhere import Elsewhere, as_holds, check_not_ours
-from privreg.project.replay import _Events
 from privreg.signing import trust as trusts
 from privreg.signing.signer import sign_files
 from privreg.steps.approval import Approval, open_approval
@@ -128,7 +127,7 @@ def score(
         check_approved(draft := draft_approval(project, local=True), trust)
     problems.raise_as(InputError)
     check_scorer(approval := open_approval(draft.folder, draft.policy.digest()))
-    with tempfile.TemporaryDirectory(prefix="privreg-score-") as folder, redirect_stdout(_Events(listener)):
+    with tempfile.TemporaryDirectory(prefix="privreg-score-") as folder, redirect_stdout(Relay(listener)):
         work = Path(folder)
         for side, file in models.items():
             keep_model(file, side, work, is_declared=is_declared)

@@ -3,7 +3,7 @@
 from privreg.contracts.search import CLEAR_MARGIN, Forecast, SearchResult, Tried
 from privreg.contracts.verdict import Gate
 from privreg.report.charts import Chart, Series, linear
-from privreg.report.gates import _KNOWN, ShownGate
+from privreg.report.gates import KNOWN_GATES, ShownGate
 
 COLUMNS = ("trial", "attack AUC", "utility", "forecast", "nearest limit", "margin")
 MARGIN = (
@@ -13,7 +13,7 @@ MARGIN = (
 
 
 def _title(gate: str) -> str:
-    return _KNOWN[gate][0]
+    return KNOWN_GATES[gate][0]
 
 
 def shown_trial(result: SearchResult) -> Tried | None:
@@ -98,7 +98,7 @@ def chart(result: SearchResult) -> Chart:
 def _shown(name: str, forecast: Forecast) -> ShownGate:
     limit = forecast.model_dump(include={"limit", "direction"})
     gate = Gate(figure=forecast.measured, bound=forecast.expected, passed=forecast.margin >= 0, **limit)
-    return ShownGate(name, *_KNOWN[name], gate)
+    return ShownGate(name, *KNOWN_GATES[name], gate)
 
 
 def page(result: SearchResult) -> bytes:
@@ -114,5 +114,5 @@ def page(result: SearchResult) -> bytes:
         rows=list(zip([result.baseline, *result.trials], rows(result), strict=True)),
         margin=MARGIN,
         shown=trial,
-        gates=[_shown(name, trial.gates[name]) for name in _KNOWN if name in trial.gates] if trial else [],
+        gates=[_shown(name, trial.gates[name]) for name in KNOWN_GATES if name in trial.gates] if trial else [],
     )

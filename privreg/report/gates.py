@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from privreg.contracts.verdict import Decided, Gate, Verdict
 
-_KNOWN = {
+KNOWN_GATES = {
     "candidate_attack_auc": ("attack AUC", "How well an attacker tells members from others; 0.5 is a guess"),
     "candidate_attack_advantage": ("attack advantage", "Members caught minus non-members accused, at best"),
     "candidate_tpr_at_1pct_fpr": ("TPR at 1% FPR", "Members caught while accusing 1 non-member in 100"),
@@ -58,8 +58,8 @@ class ShownGate:
 def gates_of(verdict: Verdict) -> list[ShownGate]:
     """Every gate. One that this release does not know comes last, under its own name."""
     gates = verdict.gates if isinstance(verdict, Decided) else {}
-    names = [*(name for name in _KNOWN if name in gates), *sorted(gates.keys() - _KNOWN.keys())]
-    return [ShownGate(name, *_KNOWN.get(name, (name, "")), gates[name]) for name in names]
+    names = [*(name for name in KNOWN_GATES if name in gates), *sorted(gates.keys() - KNOWN_GATES.keys())]
+    return [ShownGate(name, *KNOWN_GATES.get(name, (name, "")), gates[name]) for name in names]
 
 
 def nearest_limit(verdict: Verdict) -> ShownGate | None:
