@@ -103,6 +103,8 @@ class Code:
                 raise InputError(f"training.code: {path}: no such file or folder")
             files |= _files(path.resolve())
         for reference in functions:
+            if reference.partition(":")[0].endswith(".py"):
+                raise InputError(f"{reference}: name the module without .py")
             top = reference.partition(":")[0].partition(".")[0]
             if not any(name == f"{top}.py" or name.startswith(f"{top}/") for name in files):
                 if not (found := _module_files(folder, top)):
@@ -189,8 +191,13 @@ def called(code: Code, reference: str) -> Callable[..., Any]:
     function, names = code.function(reference), code.parameters(reference)
 
     def call(*arguments: Any, **offered: Any) -> Any:
+        wanted = {name: offered[name] for name in names if name in offered}
+        try:
+            inspect.signature(function).bind(*arguments, **wanted)
+        except TypeError as error:
+            raise InputError(f"{reference}: {error}", f"It may name: {', '.join(offered) or 'nothing'}.") from None
         with blamed_on(reference):
-            result = function(*arguments, **{name: offered[name] for name in names if name in offered})
+            result = function(*arguments, **wanted)
         code.check_imports()
         return result
 

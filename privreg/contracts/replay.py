@@ -8,6 +8,7 @@ from privreg.contracts.document import Count, Digest, Document, Text, added, can
 from privreg.contracts.outputs import OutputPolicy
 from privreg.contracts.privacy import PrivacyAudit, PrivacyBudget
 
+SCRIPT = ":__main__"
 _FUNCTION = r"[A-Za-z_][\w.]*:[A-Za-z_]\w*"
 
 

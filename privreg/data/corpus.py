@@ -24,9 +24,22 @@ from privreg.errors import InputError, Problems
 Codes = NDArray[np.int32]
 
 MAXIMUM_CLASSES = 1000
+MOST_CATEGORIES_IN_A_COLUMN = 500
+_LEAST_SHARE_TRAINED = 0.45
 _SLICE_BINS = 5
 _OF_INPUTS = ("dtype", "shape", "is_tokens", "sha256", "ends", "fingerprints")
 _TRUTH = {**dict.fromkeys(["1", "1.0", "true", "yes"], 1.0), **dict.fromkeys(["0", "0.0", "false", "no"], 0.0)}
+
+
+def common_codes(codes: Codes, share: float = 1.0) -> NDArray[np.int64]:
+    """The categories that get an input of their own: those in 1% of the records, but at least 5 and at most 20.
+
+    A rarer one would stand for a handful of people, and its name would be stored in the model.
+    With `share`, those that would in that share of the records.
+    """
+    counts = np.bincount(codes)
+    commonest = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES_IN_A_COLUMN]
+    return commonest[share * counts[commonest] >= np.clip(share * len(codes) // 100, 5, 20)]
 
 
 @dataclass(frozen=True)
@@ -58,11 +71,21 @@ class Corpus:
         columns = zip(self.slices.items(), self.slice_codes[rows].T, strict=True)
         return {name: pa.array(values).take(codes) for (name, values), codes in columns}
 
-    def identities(self) -> NDArray[Any]:
-        """A row of numbers for each row, equal exactly where a model is given the same input."""
+    def _sure_codes(self) -> Codes:
+        """Category codes, with -1 for any that could miss the vocabulary and so give the model no input."""
+        people = np.where(self.people < 0, -1 - np.arange(len(self)), self.people)
+        counted, sure = self.category_codes[np.unique(people, return_index=True)[1]], self.category_codes.copy()
+        for codes, once in zip(sure.T, counted.T, strict=True):
+            codes[~np.isin(codes, common_codes(once, share=_LEAST_SHARE_TRAINED))] = -1
+        return sure
+
+    def identities(self, *, exact: bool = False) -> NDArray[Any]:
+        """A row of numbers for each row: equal where a model may be given the same input, or with `exact` must be."""
         if self.inputs:
             return self.inputs.fingerprints
-        return np.hstack([np.nan_to_num(self.numbers, nan=np.inf), self.category_codes])
+        return np.hstack(
+            [np.nan_to_num(self.numbers, nan=np.inf), self.category_codes if exact else self._sure_codes()]
+        )
 
     def to_bytes(self) -> bytes:
         """Bulky inputs are left out, and their digest stands for them."""

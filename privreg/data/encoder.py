@@ -12,7 +12,7 @@ from privreg.contracts.attack import InputKind, Task
 from privreg.contracts.document import Document, added
 from privreg.contracts.replay import Scaling
 from privreg.data.cells import fold
-from privreg.data.corpus import Codes, Corpus
+from privreg.data.corpus import Corpus, common_codes
 from privreg.data.inputs import Inputs
 from privreg.data.split import TRAINED, Rows, Split
 from privreg.errors import InputError
@@ -20,20 +20,9 @@ from privreg.errors import InputError
 Arrays = dict[str, NDArray[Any]]
 """A model's arguments by name, each with a row for each record."""
 
-MOST_CATEGORIES_IN_A_COLUMN = 500
 UNKNOWN_CLASS = -1
 HASHED_WORDS = 1024
 _SCALING_BYTES = 1 << 25
-
-
-def common_codes(codes: Codes) -> NDArray[np.int64]:
-    """The categories that get an input of their own: those in 1% of the records, but at least 5 and at most 20.
-
-    A rarer one would stand for a handful of people, and its name would be stored in the model.
-    """
-    counts = np.bincount(codes)
-    commonest = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES_IN_A_COLUMN]
-    return commonest[counts[commonest] >= np.clip(len(codes) // 100, 5, 20)]
 
 
 def lookup(known: Sequence[str], names: Sequence[str]) -> NDArray[np.int64]:
@@ -98,6 +87,8 @@ class Encoder(Document):
     kind: InputKind = added("table")
     shape: list[int] | None = added()
     """Of one array. For text, the most tokens."""
+    from_bytes: bool = added(False)
+    """Whether the arrays were whole numbers from 0 to 255."""
     embedded: bool = added(False)
     """Categories are a second argument, as codes from 1, with 0 for any other."""
     tokenizer: str | None = added()
@@ -114,7 +105,7 @@ class Encoder(Document):
         for (name, values), codes in zip(corpus.categories.items(), counted.T, strict=True):
             fields["categories"][name] = sorted(values[code] for code in common_codes(codes))
         if inputs := corpus.inputs:
-            fields |= {"kind": inputs.kind, "shape": inputs.shape}
+            fields |= {"kind": inputs.kind, "shape": inputs.shape, "from_bytes": inputs.dtype == "uint8"}
             fields |= _array_scaler(inputs, rows, scaling) if inputs.kind == "array" else {}
         if corpus.task == "classification":
             fields["classes"] = [corpus.classes[code] for code in np.unique(corpus.labels[rows])]

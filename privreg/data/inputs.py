@@ -1,6 +1,7 @@
 """Inputs that are not a table's cells: arrays, images and text. They stay on disk, so they can outgrow memory."""
 
 import hashlib
+import re
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -76,7 +77,8 @@ def spool(rows: Iterable[NDArray[Any] | str], name: str, *, max_tokens: int, is_
             if form != (first := first or form):
                 raise InputError(f"{name}: row {number} is {form[0]} of shape {form[1]}, and row 1 is not")
             if isinstance(row, str):
-                data, identity = row.encode(), fold(row)[: _CHARACTERS_A_TOKEN * max_tokens].encode()
+                words = " ".join(re.findall(r"\w+", fold(row))) or row
+                data, identity = row.encode(), words[: _CHARACTERS_A_TOKEN * max_tokens].encode()
             else:
                 # Adding zero turns -0 into 0.
                 data = identity = (row + row.dtype.type(0)).astype(form[0], copy=False).tobytes()

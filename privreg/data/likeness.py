@@ -53,7 +53,7 @@ def _in_keeping_order(corpus: Corpus) -> NDArray[np.int64]:
 
 def exact_duplicates(corpus: Corpus) -> Mask:
     """Rows with the inputs and the label of one that is kept."""
-    identities, targets, seen = corpus.identities(), _targets(corpus), set()
+    identities, targets, seen = corpus.identities(exact=True), _targets(corpus), set()
     repeats = np.zeros(len(corpus), dtype=bool)
     for row in _in_keeping_order(corpus):
         repeats[row] = (key := identities[row].tobytes() + targets[row].tobytes()) in seen

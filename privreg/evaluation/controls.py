@@ -10,15 +10,17 @@ from privreg.contracts.attack import PLAIN_SIGNALS, REFERENCE_SIGNALS
 from privreg.contracts.document import SIDES, Side
 from privreg.contracts.policy import PolicyV1
 from privreg.contracts.scores import Scores
+from privreg.contracts.utility import UtilityV1
 from privreg.contracts.verdict import SampleCounts
 from privreg.errors import InsufficientDataError
 from privreg.evaluation.evidence import Evidence, ModelEvidence
 from privreg.evaluation.partition import count_problems
-from privreg.evaluation.roc import Floats, Mask
+from privreg.evaluation.roc import Floats, Mask, Roc
 
 # Chance reaches this many standard errors about three times in a million.
 _BEYOND_CHANCE = 4.5
 _LEAST_AGREEMENT = 0.2
+_CLEAR_GAIN = 0.02
 
 
 def is_flat(signal: Floats) -> bool:
@@ -48,6 +50,23 @@ def _agrees(correlation: float, scores: Scores) -> bool:
     return bool(flawless or correlation >= max(_LEAST_AGREEMENT, _BEYOND_CHANCE / math.sqrt(len(scores.ids))))
 
 
+def _leaks_less_than(reference_aucs: list[float], scores: Scores) -> bool:
+    """A model that also saw the non-members, or missed the members, looks private. Its references do not."""
+    if "lira_online" not in scores.signals or len(reference_aucs) < 2:
+        return False
+    rows = slice(None) if scores.is_canary is None else ~scores.is_canary
+    own = Roc.of(scores.signals["lira_online"][rows], scores.is_member[rows])
+    error = math.sqrt(np.var(reference_aucs, ddof=1) + 1 / (6 * min(own.members, own.non_members)))
+    return bool(np.mean(reference_aucs) - own.auc > _BEYOND_CHANCE * error)
+
+
+def _saw_the_held_out_rows(evidence: Evidence) -> bool:
+    """With no records and no references, a clear gain on held-out rows cannot be told from having trained on them."""
+    policy, utility = evidence.policy, evidence.utility
+    unchecked = isinstance(policy, PolicyV1) and policy.trained_elsewhere and not policy.attack_plan.references
+    return unchecked and isinstance(utility, UtilityV1) and utility.drop_interval.upper < -_CLEAR_GAIN
+
+
 def attack_problems(policy: PolicyV1, side: Side, model: ModelEvidence) -> Iterator[str]:
     name, record = f"{side}_attack.json", model.attack
     if record is None:
@@ -73,6 +92,11 @@ def attack_problems(policy: PolicyV1, side: Side, model: ModelEvidence) -> Itera
             yield f"{name}: the reference models were not trained as the {side} was"
         if not _agrees(references.agreement, model.scores):
             yield f"{name}: the reference models' outputs are unrelated to the {side}'s"
+        if _leaks_less_than(references.attack_aucs, model.scores):
+            yield (
+                f"{name}: the {side} leaks far less than its own reference models, so it was not trained as they "
+                "were, or not on exactly the rows that are marked as members"
+            )
     for signal, values in model.scores.signals.items():
         if signal in REFERENCE_SIGNALS and is_flat(values):
             yield f"{side}_scores.csv: score_{signal} is constant, or all but so"
@@ -102,5 +126,10 @@ def check_audit(evidence: Evidence, counts: SampleCounts, fit: Mask, test: Mask)
             and np.bincount(baseline.is_member[baseline.is_canary], minlength=2).min() < 2
         ):
             problems.append("too few canaries were included, or too few left out")
+    if _saw_the_held_out_rows(evidence):
+        problems.append(
+            "the candidate is clearly better on held-out rows, as it would be if it had trained on them: "
+            "check its rows, or use reference models, which can tell"
+        )
     if problems:
         raise InsufficientDataError(problems, "A broken attack is not privacy: fix the cause and run again.")

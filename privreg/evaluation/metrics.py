@@ -116,10 +116,31 @@ def _row_values(metric: str, task: Task, targets: NDArray[Any], outputs: Floats)
     return np.equal(*_flags(task, targets, outputs)).mean(axis=1) if metric == "accuracy" else None
 
 
-def _interval(figure: float, resamples: Floats, rows: int, lowest: float, tail: float) -> Interval:
-    """The wider of the percentile and the basic bootstrap's, and never narrower than one unseen row allows."""
+def unseen_effect(metric: str, task: Task, targets: NDArray[Any], tail: float, rows: float | None = None) -> float:
+    """How far a resampled metric could move by an event that no row of the rarest class showed.
+
+    With `rows`, for that many rows in the same proportions. A mean over rows has an exact bound, and needs none.
+    """
+    if task == "language_model" or metric == "accuracy" or (task, metric) == ("classification", "balanced_accuracy"):
+        return 0.0
+    if task == "regression":
+        counts = np.array([len(targets)])
+    elif task == "multilabel":
+        counts = np.minimum(targets.sum(axis=0), (1 - targets).sum(axis=0))
+    else:
+        counts = np.bincount(targets)
+    counts = counts[counts > 0] * ((rows or len(targets)) / len(targets))
+    # One class is a share of a mean over classes. With two classes, each one's AUC is the other's.
+    is_mean = metric in ("f1", "balanced_accuracy") or (
+        metric == "auc" and (task, len(counts)) != ("classification", 2)
+    )
+    return float((1 - tail ** (1 / counts.min())) / (len(counts) if is_mean else 1)) if len(counts) else 1.0
+
+
+def _interval(figure: float, resamples: Floats, unseen: float, lowest: float, tail: float) -> Interval:
+    """The longer arm of the percentile interval on both sides, joined with what the rows could not show."""
     low, high = np.quantile(resamples, [tail, 1 - tail])
-    reach = max(figure - low, high - figure, 0) + (1 - tail ** (1 / rows))
+    reach = np.hypot(max(figure - low, high - figure, 0), unseen)
     return Interval(lower=max(lowest, float(figure - reach)), upper=min(1.0, float(figure + reach)))
 
 
@@ -154,5 +175,6 @@ def measure_utility(
         counts = rng.multinomial(rows, np.full(rows, 1 / rows), min(size, RESAMPLES - start)).astype(np.float64)
         parts.append([measure(counts) for measure in measures])
     firsts, seconds = np.concatenate(parts, axis=1)
-    drop = _interval(first - second, firsts - seconds, rows, -1.0, tail)
-    return Measured(first, second, drop, _interval(second, seconds, rows, 0.0, tail))
+    unseen = unseen_effect(metric, task, targets, tail)
+    drop = _interval(first - second, firsts - seconds, unseen, -1.0, tail)
+    return Measured(first, second, drop, _interval(second, seconds, unseen, 0.0, tail))

@@ -7,7 +7,9 @@ from privreg.contracts.verdict import Gate
 from privreg.errors import InsufficientDataError
 from privreg.evaluation.gates import Reading, at_most
 
-_COVERS = "the weights of this one model, for adding or removing one training row"
+_COVERS = (
+    "this one model's training, for adding or removing one row, only if what was fitted on the data is taken as public"
+)
 _NEVER_COVERED = [
     "several rows of one person",
     "the row count that the profile makes public",

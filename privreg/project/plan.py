@@ -120,8 +120,11 @@ def _seconds_a_step(draft: Draft) -> float:
 
     config, profile = draft.project.config, draft.profiles["candidate"]
     recipe = draft.job.recipe.model_copy(update={"epochs": 1, "processes": 1})
-    probe = TrainingConfig(recipe=recipe, seed=0, mechanism=profile.mechanism, strength=profile.strength)
+    probe = TrainingConfig(
+        recipe=recipe, seed=0, mechanism=profile.mechanism, strength=profile.strength, outputs=profile.outputs
+    )
     trainer = Trainer(draft.split, probe, choose_device("cpu" if config.device == "cpu" else "auto"), draft.code)
+    trainer.initial_weights_sha256  # noqa: B018  It refuses a module that cannot be stored.
     feed = trainer.feed(trainer.members[: recipe.batch_size])
 
     def timed(models: int, steps: int) -> float:

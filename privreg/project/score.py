@@ -56,7 +56,14 @@ def attack_ours(approval: Approval, draft: Draft, sides: Sequence[Side], work: P
     dataset, models, device = work / "dataset", work / "models", draft.project.config.device
     write_split(draft.split, dataset)
     for side in sides:
-        train.open_model(approval, side, models, choose_device(device))
+        _, record = train.open_model(approval, side, models, choose_device(device))
+        is_needed = approval.policy.attack_plan.references and approval.code
+        if (
+            is_needed
+            and train.open_trainer(approval, side, dataset, device).initial_weights_sha256
+            != record.initial_weights_sha256
+        ):
+            raise InputError(f"the {side} started from other weights than its reference models would here")
     for side in sides:
         train.references(approval, side, dataset, device, work / side, cache=str(draft.project.cache()))
         attack(approval, side, dataset, models, [work / side], device, work / "scorer", work / "private")

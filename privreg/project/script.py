@@ -15,6 +15,7 @@ import torch
 
 from privreg import storage
 from privreg.contracts.document import Side
+from privreg.contracts.replay import SCRIPT
 from privreg.errors import AlreadyExistsError, InputError, PolicyError
 from privreg.project.approved import check_approved
 from privreg.project.config import Project, load_project
@@ -26,7 +27,7 @@ from privreg.training.device import choose_device
 from privreg.training.learning import epochs_of
 from privreg.training.loop import TARGET
 from privreg.training.model import Model
-from privreg.training.own_loop import SCRIPT, Loop, lent
+from privreg.training.own_loop import Loop, lent
 from privreg.training.trainer import Trained, Trainer
 
 _OPEN = threading.Lock()

@@ -11,6 +11,7 @@ from privreg.contracts.policy import FPRS, tail_of
 from privreg.contracts.verdict import SampleCounts
 from privreg.data.split import CANARIES, Role, Split
 from privreg.evaluation.floors import Floors
+from privreg.evaluation.metrics import unseen_effect
 from privreg.evaluation.partition import count_samples, find_slices, is_test_row, smaller_class
 from privreg.evaluation.utility import class_weights, row_weights, score_interval
 from privreg.project.config import Statistics
@@ -36,6 +37,7 @@ class Sizes:
     utility_labels: np.ndarray
     metric: str
     task: Task
+    utility_values: np.ndarray | None = None
 
     @classmethod
     def of(cls, split: Split, statistics: Statistics) -> "Sizes":
@@ -51,6 +53,9 @@ class Sizes:
             utility_labels=split.corpus.labels[split.one_row_each(Role.UTILITY)],
             metric=statistics.metric,
             task=split.corpus.task,
+            utility_values=None
+            if split.corpus.values is None
+            else split.corpus.values[split.one_row_each(Role.UTILITY)],
         )
 
     @property
@@ -71,6 +76,8 @@ class Sizes:
     def floors(self, model: Floors) -> list[Floor]:
         rows, test = min(self.counts.test_member, self.counts.test_nonmember), "test rows a class"
         weights = class_weights(self.utility_shares, self.metric)
+        targets = self.utility_labels if self.utility_values is None else self.utility_values
+        unseen = partial(unseen_effect, self.metric, self.task, targets, model.tail)
         found = [
             Floor("auc", test, rows, model.auc),
             Floor("advantage", test, rows, model.advantage),
@@ -84,7 +91,7 @@ class Sizes:
                 "utility_drop_bound",
                 "utility rows",
                 self.utility_rows,
-                partial(model.utility_drop, weights=weights, shares=self.utility_shares),
+                lambda count: float(np.hypot(model.utility_drop(count, weights, self.utility_shares), unseen(count))),
             ),
         ]
         return [*found, Floor("canary_auc", "canaries a side", self.canaries, model.auc)] if self.canaries else found

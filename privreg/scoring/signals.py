@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from privreg.contracts.attack import AttackPlan
-from privreg.data.encoder import Encoder, common_codes
+from privreg.data.corpus import common_codes
+from privreg.data.encoder import Encoder
 from privreg.data.split import AUDITED, Role, Rows, Split
 from privreg.evaluation.roc import Floats
 from privreg.scoring.calibrated import ReferenceMargins, reference_attacks

@@ -22,8 +22,8 @@ from privreg.errors import InputError
 from privreg.own_code import Code
 from privreg.training.answers import answers
 from privreg.training.device import choose_device
-from privreg.training.feed import chunks
-from privreg.training.modules import Single, build_module
+from privreg.training.feed import chunks, to_device
+from privreg.training.modules import Single, build_module, require_logits
 from privreg.training.trainer import Trainer
 
 
@@ -87,11 +87,15 @@ def predict(
     with torch.random.fork_rng([]):
         network = Single(build_module(recipe, encoder, code), encoder, recipe, code, trainer.device)
     _load(network, file)
-    parts = []
+    parts: list[np.ndarray] = []
     for part in chunks(encoder, rows):
         inputs = (
             encoder.inputs(corpus, part) if corpus.inputs else {"inputs": corpus.numbers[part][:, order].astype("f4")}
         )
+        if not parts:
+            require_logits(
+                network.module, to_device({name: each[:2] for name, each in inputs.items()}, trainer.device), encoder
+            )
         parts.append(answers(network, encoder, inputs)[0])
     if not np.isfinite(outputs := np.concatenate(parts)).all():
         raise InputError(f"{file}: the model's outputs are not all finite")

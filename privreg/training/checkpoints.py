@@ -10,6 +10,7 @@ from safetensors import torch as safetensors
 
 from privreg import storage
 from privreg.contracts.document import canonical, sha256
+from privreg.progress import Event
 from privreg.training.distributed import rank
 from privreg.training.feed import Tensors
 
@@ -61,6 +62,7 @@ class Saved:
     def remember(self, work: Callable[["Saved"], Tensors]) -> Tensors:
         """The result of `work`, which is given a place for its checkpoints, and runs only if it never finished."""
         if (found := self.load()) is not None:
+            Event("progress", "Reusing training that is provably the same").announce()
             return found
         checkpoint = self.of("checkpoint")
         self.save(result := work(checkpoint))

@@ -106,10 +106,15 @@ class LoadedModel:
 
     def _array(self, rows: Any) -> Arrays:
         if len(self.shape) == 3 and isinstance(rows, list | tuple) and all(hasattr(row, "getbands") for row in rows):
+            if not self._model.encoder.from_bytes:
+                raise InputError("this model was trained on arrays that are not bytes, so it takes no images")
             rows = [pixels(image, self.shape[0], (self.shape[2], self.shape[1])) for image in rows]
         if (arrays := np.asarray(rows)).shape[1:] != self.shape or arrays.dtype.kind not in "biuf":
             raise InputError(f"this model takes numbers of shape (rows, {', '.join(map(str, self.shape))})")
-        return self._model.encoder.from_arrays(arrays)
+        encoder = self._model.encoder
+        if (encoder.from_bytes or encoder.kind == "tokens") and arrays.dtype.kind == "f" and (arrays % 1).any():
+            raise InputError("this model takes whole numbers, such as pixels from 0 to 255, and scales them itself")
+        return encoder.from_arrays(arrays)
 
     def encode(self, rows: Any) -> Arrays:
         """The module's arguments."""

@@ -18,6 +18,7 @@ from privreg.training.mechanisms import Change
 from privreg.training.network import Network, Optimizer
 from privreg.training.optimizers import TorchOptimizer
 
+_RESHAPING = ("Cat", "Clone", "Reshape", "Select", "Slice", "Squeeze", "ToCopy", "UnsafeView", "Unsqueeze", "View")
 _HALF = {"bf16": torch.bfloat16, "fp16": torch.float16}
 
 
@@ -59,6 +60,9 @@ def as_outputs(found: Any, first: Tensor, encoder: Encoder) -> Tensor:
         wanted: tuple[Any, ...] = (*first.shape, outputs.shape[-1] if torch.is_tensor(outputs) else "vocabulary")
     else:
         wanted = (len(first), len(encoder.classes))
+        if torch.is_tensor(outputs) and len(first) == 1 and outputs.ndim < 2:
+            # A bare squeeze() takes away a batch of one.
+            outputs = outputs.reshape(1, -1)
         if torch.is_tensor(outputs) and outputs.shape in (wanted[:1], (len(first), 1)):
             outputs = outputs.reshape(-1, 1)
             if encoder.task == "classification":
@@ -68,6 +72,17 @@ def as_outputs(found: Any, first: Tensor, encoder: Encoder) -> Tensor:
         given = f"shape {tuple(outputs.shape)}" if torch.is_tensor(outputs) else f"a {type(outputs).__name__}"
         raise InputError(f"the model returns {given}, and the task needs a tensor of shape {wanted}")
     return outputs
+
+
+def require_logits(module: nn.Module, inputs: Tensors, encoder: Encoder) -> None:
+    """Probabilities that were taken for logits would be squeezed flat, and hide how sure the model is."""
+    with torch.enable_grad():
+        given = {name: each.clone().requires_grad_(each.is_floating_point()) for name, each in inputs.items()}
+        last = call_module(module.eval(), given, encoder).grad_fn
+    while last and last.name().startswith(_RESHAPING):
+        last = next((step for step, _ in last.next_functions if step), None)
+    if encoder.task != "regression" and last and last.name().startswith(("Softmax", "Sigmoid")):
+        raise InputError("the model returns probabilities, not logits", "Remove its final softmax or sigmoid.")
 
 
 @dataclass(frozen=True)
@@ -134,7 +149,9 @@ class Single(Network):
         if self.augment:
             name, first = next(iter(inputs.items()))
             with blamed_on(str(self.recipe.augment)):
-                inputs = inputs | {name: self.augment(first.flatten(0, 1)).unflatten(0, first.shape[:2])}
+                if not torch.is_tensor(changed := self.augment(first.flatten(0, 1))):
+                    raise InputError(f"{self.recipe.augment}: must return the batch, not {type(changed).__name__}")
+                inputs = inputs | {name: changed.unflatten(0, first.shape[:2])}
         if "attention_mask" in inputs:
             inputs = inputs | {"attention_mask": change.attention(inputs["attention_mask"])}
         return {name: change.inputs(each) if each.is_floating_point() else each for name, each in inputs.items()}

@@ -20,6 +20,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from privreg.contracts.replay import SCRIPT
 from privreg.errors import InputError
 from privreg.training.checkpoints import prefixed, under
 from privreg.training.feed import Tensors
@@ -32,7 +33,6 @@ from privreg.training.own_loop_watch import Watch
 from privreg.training.streams import Stream, seed_globals, stream
 from privreg.training.trainer import Trainer
 
-SCRIPT = ":__main__"
 """How `training.loop` ends when it names a script that the team runs, and not a function that privreg calls."""
 
 _EACH_EPOCH = "Train on all of loop.batches and call loop.end_epoch(), until loop.finished."

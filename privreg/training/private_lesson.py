@@ -66,8 +66,9 @@ def _fitted_on_the_data(encoder: Encoder, lesson: Lesson) -> list[str]:
     scaled = any(encoder.shift) or any(scale not in (1, 255) for scale in encoder.scale)
     found = {
         "the inputs' scaling": scaled,
-        "the means that fill empty cells": bool(encoder.fill),
+        "which columns have empty cells, and the means that fill them": bool(encoder.fill),
         "the vocabulary of categories": bool(encoder.categories),
+        "the tokenizer, if it came from these rows": bool(encoder.tokenizer),
         "the targets' scaling": encoder.target_scale is not None,
         "the list of classes": encoder.task == "classification",
         "the class weights": lesson.objective.weights is not None,

@@ -18,6 +18,7 @@ from privreg.data.encoder import UNKNOWN_CLASS, Encoder
 from privreg.data.split import TRAINED, Role, Rows, Split
 from privreg.errors import InputError
 from privreg.own_code import Code, blamed_on
+from privreg.training.answers import answers
 from privreg.training.checkpoints import Saved
 from privreg.training.feed import Feed, Tensors
 from privreg.training.learning import Curve, EarlyStopping, epochs_of
@@ -25,7 +26,7 @@ from privreg.training.loop import TARGET, Advance, Lesson, fit, silent
 from privreg.training.mechanisms import MECHANISMS
 from privreg.training.mlp import Stack
 from privreg.training.model import Model, as_bytes, as_tensor
-from privreg.training.modules import Mapped, Single, Sites, build_module, find_sites
+from privreg.training.modules import Mapped, Single, Sites, build_module, find_sites, require_logits
 from privreg.training.network import SCHEDULES, Network
 from privreg.training.objectives import Objective
 from privreg.training.streams import Stream, seed_globals, stream
@@ -77,6 +78,10 @@ class Trainer:
             encoder = encoder.model_copy(update={"tokenizer": _tokenizer_json(code, recipe.tokenizer)})
         if code and recipe.model != "mlp" and encoder.kind == "table" and "categories" in code.parameters(recipe.model):
             encoder = encoder.model_copy(update={"embedded": True})
+            if encoder.categories and (outputs := self.config.outputs) and (outputs.bands or outputs.label_only):
+                raise InputError(
+                    "profile.outputs: no attack here perturbs embedded categories, so bands and labels cannot be judged"
+                )
         return encoder
 
     @cached_property
@@ -116,6 +121,7 @@ class Trainer:
         inputs: Tensors = self.feed(self.members[:3])[torch.arange(3, device=self.device)].inputs
         with blamed_on(self.config.recipe.model):
             sites = find_sites(single.module, inputs, self.encoder)
+            require_logits(single.module, inputs, self.encoder)
         mechanism, acts_on = self.config.mechanism, MECHANISMS[self.config.mechanism].acts_on
         has_codes = any(each.numel() and not each.is_floating_point() for each in inputs.values())
         if acts_on == "inputs" and has_codes and not sites.embeddings:
@@ -134,7 +140,28 @@ class Trainer:
     @cached_property
     def initial_weights_sha256(self) -> str:
         """It covers the preprocessing, and whatever weights a team's function loads."""
-        return sha256(Model(self.initial([TARGET]), self.encoder).to_bytes())
+        return sha256(self._stored(Model(self.initial([TARGET]), self.encoder)))
+
+    def _stored(self, model: Model) -> bytes:
+        """The model's file, once it is known that loading it gives this very model, and that no two builds overlap."""
+        data, name = model.to_bytes(), self.config.recipe.model
+        if name == "mlp":
+            return data
+        networks = model.network, Model.from_bytes(data, self.device).network
+        first, second = ({each.data_ptr() for each in network.state().values() if each.numel()} for network in networks)
+        if first & second:
+            raise InputError(
+                f"{name}: returns the same layers each time, so each reference would go on from the last",
+                "Build or load every layer inside the function.",
+            )
+        inputs = self.encoder.inputs(self.split.corpus, self.members[:4])
+        live, loaded = (answers(network, self.encoder, inputs) for network in networks)
+        if not np.allclose(live, loaded, rtol=1e-4, atol=1e-5):
+            raise InputError(
+                f"{name}: answers differently once it is saved and loaded, so no verdict could describe it",
+                "Make every tensor a parameter or a persistent buffer, and use no randomness in eval mode.",
+            )
+        return data
 
     def lesson(self, feed: Feed, rows: dict[int, Rows]) -> Lesson:
         objective = Objective.of(self.encoder, self.split, self.config.recipe.class_weights, self.device)
@@ -178,7 +205,7 @@ class Trainer:
 
         def work(checkpoint: Saved) -> Tensors:
             lesson = self.teach(self.feed(self.members), {TARGET: np.arange(len(self.members))}, advance, checkpoint)
-            model = Model(lesson.network, self.encoder, self.config.outputs).to_bytes()
+            model = self._stored(Model(lesson.network, self.encoder, self.config.outputs))
             return {"model": as_tensor(model), "curve": lesson.curve.points if lesson.curve else torch.zeros(0)}
 
         audit = self.privacy_audit()
