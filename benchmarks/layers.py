@@ -14,6 +14,7 @@ from inprocess import changed, run_steps
 import privreg
 
 NONE = {"mechanism": "none", "strength": 0}
+PRIVATE = {"mechanism": "dp_sgd", "strength": 0, "epsilon": 8.0, "delta": 1e-6, "clipping_norm": 5.0}
 LAYERS = {
     "input noise 0.5": {"profile": {"mechanism": "input_noise", "strength": 0.5}},
     "mixup 0.4": {"profile": {"mechanism": "mixup", "strength": 0.4}},
@@ -21,7 +22,7 @@ LAYERS = {
     "dropout 0.5": {"profile": {"mechanism": "dropout", "strength": 0.5}},
     "weight decay 0.003": {"profile": {"mechanism": "weight_decay", "strength": 0.003}},
     "early stopping, patience 3": {"profile": {"mechanism": "early_stopping", "strength": 3}},
-    "DP-SGD, epsilon 8, delta 1e-6": {"profile": {"mechanism": "dp_sgd", "strength": 0, "epsilon": 8.0, "delta": 1e-6}},
+    "DP-SGD, epsilon 8, delta 1e-6, clipping norm 5": {"profile": PRIVATE},
     "temperature 4": {"profile": NONE | {"outputs": {"temperature": 4.0}}},
     "top 1": {"profile": NONE | {"outputs": {"top_k": 1}}},
     "5 confidence bands": {"profile": NONE | {"outputs": {"bands": 5}}},

@@ -87,6 +87,8 @@ def check_faulty():
 def test_what_the_guarantee_could_not_survive_is_refused(private_project, project):
     with pytest.raises(InputError, match="not below 1/n"):
         privreg.approve(changed(private_project, profile={"delta": 0.001}))
+    with pytest.raises(InputError, match="cannot be searched"):
+        privreg.search(private_project)
     with pytest.raises(ValidationError, match="dp_sgd needs"):
         changed(private_project, training={"processes": 2})
     with pytest.raises(ValidationError, match="dp_sgd alone"):

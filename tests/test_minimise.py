@@ -116,6 +116,9 @@ def test_the_models_that_trained_on_a_deleted_record_are_named(project, tmp_path
     after = register(project := changed(project, data={"deleted": "deleted.txt"}), tmp_path / "after")
     assert {each.model_sha256: each.records for each in privreg.trained_on(project)} == {before: 1, after: 0}
     assert cli("trained-on", project.folder, "--id", member).returncode == 3
+    assert sum(each.records for each in privreg.trained_on(project, ids=[member.lstrip("0") or "0"])) == 1
+    with pytest.raises(InputError, match="none of these models' data"):
+        privreg.trained_on(project, ids=[member, "mistyped"])
     for file in (project.folder / "ledger").glob("[0-9a-f]*"):
         assert (stat.S_IMODE(file.stat().st_mode), member.encode() in file.read_bytes()) == (0o600, False)
         file.unlink()

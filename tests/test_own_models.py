@@ -74,6 +74,8 @@ def test_scores_stay_with_their_ids(cnn, judged):
     assert [float(row["score_confidence"]) for row in scores] == pytest.approx(expected, abs=1e-5)
     assert [row["is_member"] == "1" for row in scores] == (stored["split"][rows] == "train").tolist()
     assert "11" in labels
+    with pytest.raises(InputError, match="whole numbers"):
+        model.predict(stored["x"][:3] / 255)
     assert np.mean(np.array(model.predict(stored["x"][rows])) == labels) > 0.6
 
 
@@ -198,6 +200,8 @@ def test_code_that_no_digest_covers_is_refused(tmp_path, monkeypatch):
         ("return 3", InputError, "must return a torch.nn.Module"),
         ("return 1 / 0", RunError, "ZeroDivisionError at glue.py, line 4"),
         ("return nn.Linear(inputs, 5)", InputError, r"returns shape \(2, 5\)"),
+        ("return nn.Sequential(nn.Linear(inputs, 2), nn.Softmax(1))", InputError, "probabilities, not logits"),
+        ("return nn.Sequential(nn.Linear(inputs, 1), nn.Sigmoid())", InputError, "probabilities, not logits"),
         ("return nn.Linear(inputs + 1, 2)", RunError, "shapes cannot be multiplied"),
     ],
 )
@@ -305,3 +309,25 @@ def test_held_out_rows_do_not_shape_a_modules_batch_statistics(cnn, tmp_path):
     trainers = [trainer_of(each, epochs=1) for each in (cnn, changed(cnn, data={"file": str(tmp_path / "junk.npz")}))]
     assert len(trainers[1].split.rows(Role.NON_MEMBER)) > 400
     assert trainers[0].train().model == trainers[1].train().model
+
+
+@pytest.mark.parametrize(
+    ("glue", "message"),
+    [
+        ("SHARED = nn.LazyLinear(2)\ndef normed():\n    return nn.Sequential(SHARED)", "the same layers each time"),
+        (
+            "class normed(nn.Linear):\n"
+            "    def __init__(self, inputs):\n"
+            "        super().__init__(inputs, 2)\n"
+            "        self.mixing = torch.randn(inputs, inputs)\n"
+            "    def forward(self, rows):\n"
+            "        return super().forward(rows @ self.mixing)",
+            "once it is saved and loaded",
+        ),
+        ("def normed(num_classes):\n    return nn.LazyLinear(num_classes)", "may name: inputs, shape, outputs"),
+    ],
+)
+def test_a_module_that_no_file_could_stand_for_is_refused(table, tmp_path, glue, message):
+    (tmp_path / "glue.py").write_text(f"import torch\nfrom torch import nn\n{glue}\n")
+    with pytest.raises(InputError, match=message):
+        privreg.plan(changed(type(table)(tmp_path, table.config), data={"file": str(table.folder / "churn.csv")}))

@@ -31,6 +31,7 @@ from privreg.steps import score
 from privreg.training.mlp import Stack
 from privreg.training.model import Model
 from privreg.training.references import reference_membership
+from privreg.training.trainer import Trainer
 
 seeds = st.integers(0, 2**32)
 
@@ -244,3 +245,16 @@ def test_a_real_score_file_matches_its_model_row_by_row(finished):
     rows = np.array([split.corpus.ids.index(name) for name in scores.ids.to_pylist()])
     assert scores.signals["margin"] == pytest.approx(queries_of(finished).margins(rows)[0], abs=1e-5)
     assert (scores.is_member == (split.role[rows] == Role.AUDITED_MEMBER)).all()
+
+
+def test_a_model_that_also_trained_on_the_non_members_cannot_pass(project, tmp_path, monkeypatch):
+    honest = Trainer.train
+
+    def on_everything(trainer, *rest):
+        role = np.where(trainer.split.role == Role.NON_MEMBER, Role.MEMBER, trainer.split.role).astype(np.uint8)
+        return honest(dataclasses.replace(trainer, split=dataclasses.replace(trainer.split, role=role)), *rest)
+
+    monkeypatch.setattr(Trainer, "train", on_everything)
+    verdict = run_steps(changed(project, training={"epochs": 40, "hidden": [128]}), tmp_path / "out")
+    assert verdict.status == "insufficient_data"
+    assert "leaks far less than its own reference models" in verdict.reason

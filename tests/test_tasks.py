@@ -157,14 +157,16 @@ def test_metrics_match_scikit_learn(seed):
         assert found.candidate_interval.lower < figure < found.candidate_interval.upper
 
 
-@pytest.mark.parametrize("metric", ["f1", "auc", "r2"])
-def test_a_resampled_drops_bound_is_rarely_too_low(metric):
+@pytest.mark.parametrize(("metric", "share"), [("f1", 0.2), ("auc", 0.2), ("r2", 0), ("f1", 0.04), ("auc", 0.04)])
+def test_a_resampled_drops_bound_is_rarely_too_low(metric, share):
     rng, task = np.random.default_rng(0), "regression" if metric == "r2" else "multilabel"
 
     def measured(rows):
-        targets = rng.normal(size=(rows, 1)) if metric == "r2" else 1.0 * (rng.random((rows, 1)) < 0.2)
+        targets = rng.normal(size=(rows, 1)) if metric == "r2" else 1.0 * (rng.random((rows, 1)) < share)
         baseline = rng.normal(targets if metric == "r2" else 2 * targets - 1, 0.5)
-        return measure_utility(metric, task, targets, baseline, rng.normal(baseline, 0.4), tail=0.025, seed=1)
+        # The candidate also misses some positives outright, which a small sample may not show.
+        candidate = rng.normal(baseline, 0.4) - 4 * targets * (rng.random((rows, 1)) < 0.2) * bool(share)
+        return measure_utility(metric, task, targets, baseline, candidate, tail=0.025, seed=1)
 
     truth = measured(8000)
     misses = sum(measured(120).drop_interval.upper < truth.baseline - truth.candidate for _ in range(120))

@@ -89,6 +89,11 @@ def test_predictions_alone_reach_a_pass_that_says_what_nobody_checked(bare, pass
         scored(bare, evidence.parent.parent, answers(3), answers(0))
 
 
+def test_a_candidate_that_was_refitted_on_every_row_does_not_pass(bare, tmp_path):
+    verdict = judged(bare, scored(bare, tmp_path, answers(3), answers(3, rows=np.ones(2400), seed=1)))
+    assert (verdict.status, "as it would be if it had trained on them" in verdict.reason) == ("insufficient_data", True)
+
+
 def test_a_leaking_candidate_fails_and_a_slipped_pair_leaves_no_evidence(bare, tmp_path):
     slipped = [table.set_axis(np.roll(X.index, 1)).rename_axis("id") for table in (answers(3), answers(2))]
     with pytest.raises(InputError, match="slipped against their ids"):

@@ -236,3 +236,10 @@ def test_one_persons_many_rows_do_not_put_their_details_in_the_model(tmp_path):
     header, *rows = table_rows(12_000)
     rows = [[str(number // 30), *row[1:-2], f"home of {number // 30}", row[-1]] for number, row in enumerate(rows)]
     assert b"home of" not in weights(make_split(corpus_of(tmp_path, [header, *rows], person="id"), HOLDOUT), config())
+
+
+def test_rows_that_differ_only_in_what_the_model_cannot_see_are_one_record(tmp_path):
+    header, *rows = table_rows(600)
+    rows = [[str(n), *rows[n % 600][1:-2], f"day {n % 400}", rows[n % 600][-1]] for n in range(1200)]
+    split = make_split(corpus_of(tmp_path, [header, *rows]), HOLDOUT)
+    assert (split.role[:600] == split.role[600:]).all()

@@ -170,6 +170,8 @@ def approve(
     answer(path=folder, roles=role or OWNERS)
     say(f"Signed as {' and '.join(role or OWNERS)}: {folder}")
     command = "submit {} --target TARGET" if loaded.config.cluster and not local else "run {} --out OUT"
+    if loaded.config.training.is_script:
+        command = "score {0} --baseline MODEL --candidate MODEL --out OUT, once your script has trained both"
     if loaded.config.profile.is_declared:
         first = "references {0} --out references.csv, then privreg " * bool(loaded.config.attack.references)
         command = first + "score {0} --baseline MODEL --candidate MODEL --out OUT"

@@ -15,7 +15,7 @@ from privreg import storage
 from privreg.contracts.verdict import Decided
 from privreg.data.cells import Cells, fold
 from privreg.data.minimise import read_deleted
-from privreg.data.split import TRAINED, Split
+from privreg.data.split import TRAINED, Role, Split
 from privreg.errors import InputError
 from privreg.project.config import Project, load_project
 from privreg.registry import open_registry
@@ -24,8 +24,11 @@ from privreg.signing.trust import load_trust
 from privreg.steps.history import read_history
 
 
-def _marks(split_sha256: str, names: Iterable[str]) -> NDArray[np.bytes_]:
-    digests = b"".join(hashlib.sha256(f"{split_sha256}:{name}".encode()).digest()[:12] for name in names)
+def _marks(split_sha256: str, names: Iterable[str], prefix: str = "in:") -> NDArray[np.bytes_]:
+    """Leading zeros do not count, since a spreadsheet may have dropped them."""
+    digests = b"".join(
+        hashlib.sha256(f"{split_sha256}:{prefix}{name.lstrip('0')}".encode()).digest()[:12] for name in names
+    )
     return np.frombuffer(digests, "S12")
 
 
@@ -34,13 +37,15 @@ def _file(project: Project, split_sha256: str) -> Path:
 
 
 def write_ledger(project: Project, cells: Cells, split: Split, split_sha256: str) -> None:
-    """Rows that are only numbered have no lasting names, so then there is none."""
-    data, trained = project.config.data, split.rows(*TRAINED)
+    """Validation rows count, since they can choose a model's epoch. With only numbered rows there is no ledger."""
+    data, trained = project.config.data, split.rows(*TRAINED, Role.VALIDATION)
     columns = [cells.columns[fold(name)] for name in (data.id, data.person) if name]
     names = {fold(column.values[index]) for column in columns for index in np.unique(column.index[trained])} - {""}
+    known = {fold(value) for column in columns for value in column.values}
     if names and not (file := _file(project, split_sha256)).exists():
         storage.create(file.with_name(".gitignore"), b"*\n")
-        storage.create(file, np.sort(_marks(split_sha256, names)).tobytes(), private=True)
+        marks = np.r_[_marks(split_sha256, names), _marks(split_sha256, known, "known:")]
+        storage.create(file, np.sort(marks).tobytes(), private=True)
 
 
 @dataclass(frozen=True)
@@ -60,10 +65,14 @@ def trained_on(project: storage.PathLike | Project, *, ids: Sequence[str] = ()) 
         raise InputError("no record was named", "Give --id, or set data.deleted.")
     names = set(map(fold, ids)) or read_deleted(project.path(str(config.data.deleted)), config.data.layout())
 
+    is_known: list[NDArray[np.bool_]] = []
+
     def count(verdicts: Iterable[object]) -> int | None:
         for split in {each.comparison_bindings.data_split_sha256 for each in verdicts if isinstance(each, Decided)}:
             if (file := _file(project, split)).exists():
-                return int(np.isin(_marks(split, names), np.frombuffer(storage.read(file), "S12")).sum())
+                ledger = np.frombuffer(storage.read(file), "S12")
+                is_known.append(np.isin(_marks(split, names, "known:"), ledger))
+                return int(np.isin(_marks(split, names), ledger).sum())
         return None
 
     found = []
@@ -76,4 +85,9 @@ def trained_on(project: storage.PathLike | Project, *, ids: Sequence[str] = ()) 
                 held = read_history(registry, same, digest, trust).held if digest else []
                 approved = any(version.annotation and version.annotation.approved for version in same)
                 found.append(Affected(name, digest, approved, count(t.verdict for _, some in held for t in some)))
+    if is_known and not (np.all if ids else np.any)(np.any(is_known, axis=0)):
+        which = "an id that was given is" if ids else "every id in the deletion list is"
+        raise InputError(
+            f"{which} in none of these models' data", "Check the spelling. If it is right, none trained on it."
+        )
     return found

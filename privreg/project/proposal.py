@@ -156,7 +156,9 @@ def complete(given: dict[str, Any], folder: Path, where: str, more_slices: Seque
         raise InputError(f"{where}: {NEEDS_SPLIT}")
     label = layout.labels if len(label_columns(source.cells, layout)) == 1 else []
     attack = section(
-        "attack", {"slices": [*label, *more_slices]} | ({} if data.features else {"references": 0}), Attack
+        "attack",
+        {"slices": [*label, *more_slices]} | ({} if data.features and not training.is_script else {"references": 0}),
+        Attack,
     )
     unchanged = is_declared or fold(str(mechanism)).replace("-", "_") in ("none", "dp_sgd")
     profile = section("profile", {} if unchanged else {"strength": _NOISE[source.kind]}, Change)

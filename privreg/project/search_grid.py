@@ -89,6 +89,10 @@ def _default_grid(draft: Draft) -> Grid:
 
 def planned_trials(draft: Draft, grid: Grid | None) -> list[Planned]:
     """The default grid drops what does not fit the project. In a user's own, that is an error."""
+    if (mechanism := draft.project.config.profile.mechanism) not in ("none", *PARAMETER_OF):
+        raise InputError(
+            f"profile.mechanism: {mechanism} cannot be searched", "To search the regularizers, start from one of them."
+        )
     trials, problems = {}, Problems()
     for name, values in (_default_grid(draft) if grid is None else grid).items():
         for value in sorted(values):

@@ -14,7 +14,7 @@ from privreg.contracts.job import DecimalMark, TableLayout
 from privreg.contracts.outputs import FULL_OUTPUTS, OutputPolicy
 from privreg.contracts.privacy import DP_SGD, ClippingNorm, Delta, Epsilon, PrivacyBudget
 from privreg.contracts.profile import ProfileMechanism
-from privreg.contracts.replay import Function, Positive, Recipe
+from privreg.contracts.replay import SCRIPT, Function, Positive, Recipe
 from privreg.data.cells import fold
 from privreg.data.minimise import Duplicates, deleted_rows, drop_duplicates, drop_rows, keep_columns, read_deleted
 from privreg.data.outcomes import open_outcomes
@@ -122,6 +122,11 @@ class Training(Settings):
             (self.batch_size >= 2 * self.processes or self.processes == 1, "batch_size needs two rows a process"),
         )
         return self
+
+    @property
+    def is_script(self) -> bool:
+        """Whether a team runs the loop themselves, so that privreg can train no reference with it."""
+        return bool(self.loop and self.loop.endswith(SCRIPT))
 
     def functions(self) -> list[str]:
         named = (self.model, self.optimizer, self.schedule, self.augment, self.tokenizer, self.loop)

@@ -111,7 +111,8 @@ def next_steps(verdict: Verdict) -> list[str]:
             again,
         ]
     if verdict.status == "pass":
-        return ["Run `privreg verify` on the very file that you deploy."]
+        how = "Serve it with `privreg serve`, or run `privreg verify --restricted-outputs`"
+        return [f"{how if verdict.outputs else 'Run `privreg verify`'} on the very file that you deploy."]
     failed = {name: verdict.gates[name] for name in verdict.failures}
     utility = [name for name in failed if name.startswith("utility")]
     privacy = [name for name in failed if name not in utility]
@@ -121,12 +122,16 @@ def next_steps(verdict: Verdict) -> list[str]:
     elif failed.keys() & {"dp_audit", "empirical_epsilon"}:
         steps.append("No epsilon can be claimed. See `privacy_audit` in candidate_replay.json, and the preprocessing.")
     elif verdict.mechanism == "dp_sgd":
-        steps.append("Try a lower profile.epsilon." if privacy else "Try a higher profile.epsilon, or larger batches.")
+        steps.append(
+            "Try a lower profile.epsilon." if privacy else "Try another profile.clipping_norm, or larger batches."
+        )
     elif verdict.mechanism == "declared":
         aim = (
             "leaks less and keeps its utility" if privacy and utility else "leaks less" if privacy else "is more useful"
         )
         steps.append(f"Train a candidate that {aim}, and run `privreg score` on it.")
+    elif verdict.mechanism == "none" and privacy:
+        steps.append("These outputs still leak. Add a mechanism.")
     elif verdict.comparison.finding == "leaks_more":
         other = "a different strength" if verdict.mechanism == "input_noise" else "input_noise"
         steps.append(f"This change makes leakage worse. Try {other} instead.")
@@ -140,6 +145,8 @@ def next_steps(verdict: Verdict) -> list[str]:
         steps.append("Neither model is useful enough. Improve the features or the training settings first.")
     else:
         steps.append("Try a lower profile.strength, or more epochs.")
+    if verdict.mechanism not in (None, "declared", "dp_sgd"):
+        steps.append("`privreg search` looks for a profile that passes, and costs no attempt.")
     if all(
         gate.figure is None or (gate.figure <= gate.limit if gate.direction == "at_most" else gate.figure >= gate.limit)
         for gate in failed.values()
@@ -189,6 +196,8 @@ def remarks(verdict: Decided) -> list[str]:
         found.append(NO_REFERENCES)
     else:
         found.append("This policy format has no attack record: no one checked the attack's strength or its ids.")
+    if verdict.mechanism == "early_stopping" and (epochs := (verdict.learning or {}).get("candidate")):
+        found.append(f"Early stopping kept epoch {epochs[-1].epoch}.")
     if claim := verdict.differential_privacy:
         found.append(
             f"Differential privacy: epsilon {claim.epsilon:g} at delta {claim.delta:g}, by the {claim.accountant} "

@@ -47,7 +47,7 @@ def _standing(
     if digest is None:
         return Standing(name, None, "it has a version that was never judged")
     try:
-        return Standing.of(name, verify(f"{registry}#{name}@{digest}", trust=trust, restricted_outputs=True), None, now)
+        return Standing.of(name, verify(f"{registry}#{name}@{digest}", trust=trust), None, now)
     except RegistryError:
         raise
     except PrivregError as error:
