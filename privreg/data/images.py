@@ -1,6 +1,8 @@
 """Reading an image folder: `CLASS/FILE`, `SIDE/CLASS/FILE`, or any files with a metadata.csv that names them."""
 
 import itertools
+import os
+import unicodedata
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -40,7 +42,9 @@ def _each(files: list[Path], work: Any) -> Iterator[Any]:
         try:
             with Image.open(file) as image:
                 return work(image)
-        except (OSError, ValueError, Image.DecompressionBombError) as error:
+        except Image.DecompressionBombError as error:
+            raise InputError(f"{file}: has too many pixels", "Scale it down, or remove it.") from error
+        except (OSError, ValueError, SyntaxError) as error:
             raise InputError(f"{file}: is not a readable image", "Repair or remove it.") from error
 
     with ThreadPoolExecutor() as pool:
@@ -63,11 +67,20 @@ def _from_folders(folder: Path) -> Cells:
     return cells_of(str(folder), columns, len(paths), verbatim="file_name")
 
 
+def _named(folder: Path, name: str) -> Path | None:
+    """An accent is one character or two, according to the system that saved the name."""
+    spellings = (name, *(unicodedata.normalize(form, name.strip()) for form in ("NFC", "NFD")))
+    return next((folder / each for each in spellings if os.path.isfile(folder / each)), None)  # noqa: PTH113
+
+
 def open_folder(folder: Path, layout: TableLayout) -> tuple[Cells, Iterator[NDArray[np.uint8]]]:
-    listed = (folder / METADATA).is_file()
-    cells = read_cells(folder / METADATA, "file_name", verbatim="file_name") if listed else _from_folders(folder)
+    listed = max((file for file in folder.iterdir() if file.name.lower() == METADATA), default=None)
+    cells = read_cells(listed, "file_name", verbatim="file_name") if listed else _from_folders(folder)
     names = cells.columns["file_name"]
-    files = [folder / names.values[index] for index in names.index]
+    found = [_named(folder, name) for name in names.values]
+    if None in found:
+        raise InputError(f"{cells.where(names, [not file for file in found])}: names no file in {folder}")
+    files = [file for index in names.index if (file := found[index])]
     forms = set(_each(files, lambda image: (image.size, image.mode in ("1", "L", "LA"))))
     if len(sizes := {size for size, _ in forms}) > 1 and not layout.image_size:
         raise InputError(f"{folder}: its images have {len(sizes)} sizes", "Choose one with --image-size.")

@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 from privreg.contracts.job import TableLayout
 from privreg.data.cells import SIDE_OF, Cells, Column, fold
 from privreg.data.corpus import check_columns
@@ -22,6 +24,17 @@ def _counts_rows(column: Column) -> bool:
     return max(numbers) - min(numbers) + 1 == len(numbers)
 
 
+def _holds_sides(key: str, column: Column) -> bool:
+    """A slip in a few cells must not turn a team's split into a feature. Taken as the split, the slip is named."""
+    if re.fullmatch("is[ _.-]?member", key):
+        return True
+    sides = [SIDE_OF.get(fold(value)) for value in column.values]
+    if len(set(sides)) < 2 or not (named := set(sides) - {None}):
+        return False
+    share = np.array([side is not None for side in sides])[column.index].mean()
+    return key == "split" or (len(named) > 1 and bool(share >= 0.9))
+
+
 def _with_conventions(cells: Cells, given: TableLayout, has_inputs: bool) -> TableLayout:
     """Name the columns that go by a usual name. A column of sides must never be taken for a feature."""
     taken = [fold(name) for name in (*given.labels, *given.ignore, *given.categorical)]
@@ -30,8 +43,7 @@ def _with_conventions(cells: Cells, given: TableLayout, has_inputs: bool) -> Tab
     if not given.label and given.task != "language_model" and has_inputs:
         found["label"] = next((name for name in ("y", "label", "labels") if name in names), None)
     for key, column in cells.columns.items():
-        sides = {SIDE_OF.get(fold(value)) for value in column.values}
-        if not given.split and key in names and (key == "is_member" or (None not in sides and len(sides) > 1)):
+        if not given.split and key in names and _holds_sides(key, column):
             found["split"] = column.name
     if has_inputs and not given.id and "file_name" in names:
         found["id"] = "file_name"

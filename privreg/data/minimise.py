@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Literal
@@ -10,46 +11,67 @@ import numpy as np
 
 from privreg import storage
 from privreg.contracts.job import TableLayout
+from privreg.data import limits
 from privreg.data.cells import SEPARATORS, Cells, fold, no_such_column
 from privreg.data.corpus import build_corpus, label_columns
 from privreg.data.inputs import TEXT, spool
 from privreg.data.likeness import Mask, Neighbours, exact_duplicates
 from privreg.data.sources import Source
 from privreg.errors import InputError
-from privreg.typed_files import decode
+from privreg.typed_files import read_at_most
 
 Duplicates = Literal["keep", "drop_exact", "drop_near"]
+
+MOST_DELETED_BYTES = 256 << 20
+_ROUNDED = re.compile(r"[0-9][.,][0-9]+e\+[0-9]+")
+
+
+def _from_table(text: str, separator: str, named: set[str]) -> set[str] | None:
+    """None if, with this separator, no row names one of the columns."""
+    reader = csv.reader(lines := io.StringIO(text), delimiter=separator)
+    for header in reader:
+        if places := [place for place, name in enumerate(header) if fold(name) in named]:
+            # An open quotation mark would swallow every id after it.
+            rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+            return {fold(row[place]) for row in rows for place in places if place < len(row)} - {"", *named}
+    return None
 
 
 def read_deleted(file: storage.Location, layout: TableLayout) -> set[str]:
     """The folded ids or people in a list: one on each line, or the id and person columns of a table."""
-    text = decode(storage.read(file), str(file))
+    text = limits.text_of(read_at_most(file, MOST_DELETED_BYTES), str(file))
     named = {fold(name) for name in (layout.id, layout.person) if name}
-    lines = [fold(line).strip('"') for line in text.splitlines()]
+    if not fold(text):
+        raise InputError(f"{file}: is empty, as a failed export is", "To delete nothing, list just the column's name.")
+    limits.allow_long_cells()
     for separator in SEPARATORS:
-        rows = [[fold(cell) for cell in row] for row in csv.reader(io.StringIO(text, None), delimiter=separator)]
-        for number, header in enumerate(rows):
-            if places := [place for place, name in enumerate(header) if name in named]:
-                return {row[place] for row in rows[number + 1 :] for place in places if place < len(row)} - {"", *named}
+        try:
+            if (found := _from_table(text, separator, named)) is not None:
+                return found
+        except csv.Error:
+            raise InputError(f"{file}: has a quotation mark that is never closed, or is out of place") from None
+    lines = [fold(line).strip('"') for line in text.splitlines()]
     if any(separator in line.strip(SEPARATORS) for line in lines for separator in SEPARATORS):
         raise InputError(f"{file}: has several columns, and none is named {' or '.join(sorted(named))}")
     return {line.strip(SEPARATORS) for line in lines} - {""}
 
 
 def _without_zeros(name: str) -> str:
-    return name.lstrip("0") if name.isdecimal() else name
+    return found[1] if (found := re.fullmatch(r"0*([1-9][0-9]*|0)(\.0+)?", name)) else name
 
 
 def deleted_rows(cells: Cells, layout: TableLayout, deleted: Collection[str]) -> Mask:
-    """A spreadsheet drops an id's leading zeros. Missing a deletion for that would be silent, so it is refused."""
+    """A spreadsheet drops an id's leading zeros, or rounds it. That would miss a deletion, so it is refused."""
     columns = [cells.columns[fold(name)] for name in (layout.id, layout.person) if name and fold(name) in cells.columns]
     if not columns:
         raise InputError("data.deleted: names records by id or by person, and the data has neither column")
     present = {fold(value) for column in columns for value in column.values}
     if set(map(_without_zeros, set(deleted) - present)) & set(map(_without_zeros, present - set(deleted))):
         raise InputError(
-            "data.deleted: has an id that differs from the data's only in leading zeros", "Save it as text."
+            "data.deleted: has an id that differs from the data's only in leading zeros or .0", "Save it as text."
         )
+    if any(map(_ROUNDED.fullmatch, set(deleted) - present)):
+        raise InputError("data.deleted: has an id that was rounded, such as 1.23E+11", "Export it again, as text.")
     return np.any([np.array([fold(v) in deleted for v in column.values])[column.index] for column in columns], axis=0)
 
 

@@ -1,9 +1,7 @@
 """Files of predictions as named columns, and as a project's data where a team has no features to give."""
 
 import hashlib
-import io
 import re
-import zipfile
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -12,7 +10,8 @@ from numpy.typing import NDArray
 
 from privreg import storage
 from privreg.contracts.job import TableLayout
-from privreg.data.cells import Cells, cells_of, fold, no_such_column, read_cells
+from privreg.data.arrays import stored_arrays
+from privreg.data.cells import Cells, Column, cells_of, fold, no_such_column, read_cells
 from privreg.data.inputs import spool
 from privreg.data.layout import propose_layout
 from privreg.data.sources import Source, is_table
@@ -40,14 +39,9 @@ def output_key(name: str) -> str:
 
 
 def _arrays(file: storage.Location) -> dict[str, NDArray[Any]]:
-    try:
-        with np.load(io.BytesIO(storage.read(file))) as stored:
-            arrays = {fold(name): stored[name] for name in stored}
-    except (ValueError, EOFError, TypeError, zipfile.BadZipFile) as error:
-        raise InputError(
-            f"{file}: is not an .npz file of plain arrays", "Save text as `array.astype(str)`: objects are pickled."
-        ) from error
-    return {name: values.astype(str) if values.dtype.kind == "S" else values for name, values in arrays.items()}
+    with stored_arrays(file) as stored:
+        arrays = {fold(name): stored[name] for name in stored}
+        return {name: values.astype(str) if values.dtype.kind == "S" else values for name, values in arrays.items()}
 
 
 def _npz_cells(file: storage.Location, known: str) -> Cells:
@@ -72,7 +66,16 @@ def _npz_cells(file: storage.Location, known: str) -> Cells:
 
 def read_columns(file: storage.Location, known: str) -> Cells:
     """A table or an .npz file that has the column `known`."""
-    return _npz_cells(file, known) if file.suffix.lower() == ".npz" else read_cells(file, known)
+    cells = _npz_cells(file, known) if file.suffix.lower() == ".npz" else read_cells(file, known)
+    if not any(fold(known) in (name, name.partition("[")[0]) for name in cells.columns):
+        raise InputError(no_such_column(cells.name, known, list(cells.columns)))
+    return cells
+
+
+def id_column(cells: Cells, name: str) -> Column:
+    if fold(name) not in cells.columns:
+        raise InputError(f"{cells.name}: {name} must hold one id for each row")
+    return cells.columns[fold(name)]
 
 
 def open_outcomes(file: storage.Location, layout: TableLayout) -> Source:
@@ -82,7 +85,7 @@ def open_outcomes(file: storage.Location, layout: TableLayout) -> Source:
     """
     assert layout.id
     cells = read_columns(file, layout.id)
-    column = cells.columns[fold(layout.id)]
+    column = id_column(cells, layout.id)
     ids = [column.values[index] for index in column.index]
     order = sorted(range(len(ids)), key=ids.__getitem__)
     columns = {name: replace(each, index=each.index[order]) for name, each in cells.columns.items()}
@@ -103,7 +106,7 @@ def describe_outcomes(file: storage.Location, layout: TableLayout, *, wants_feat
     cells = read_columns(file, layout.labels[0])
     proposed = propose_layout(cells, layout)
     outputs = {"", *map(output_key, layout.labels)}
-    if layout.task == "classification":
+    if layout.task == "classification" and fold(layout.labels[0]) in cells.columns:
         outputs |= set(map(output_key, cells.columns[fold(layout.labels[0])].values))
     named = {
         fold(name) for name in (*layout.labels, *layout.ignore, proposed.id, proposed.person, proposed.split) if name
@@ -120,6 +123,5 @@ def describe_outcomes(file: storage.Location, layout: TableLayout, *, wants_feat
 
 
 def _has_inputs(file: storage.Location) -> bool:
-    with storage.opened(file) as stream:
-        names = zipfile.ZipFile(stream).namelist() if zipfile.is_zipfile(stream) else ["x.npy"]
-    return any(name.lower() in ("x.npy", "x_train.npy") for name in names)
+    with stored_arrays(file) as stored:
+        return any(name.lower() in ("x", "x_train") for name in stored)

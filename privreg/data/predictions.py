@@ -13,7 +13,7 @@ from privreg.contracts.job import TableLayout
 from privreg.data.cells import TRAIN, Cells, Column, fold
 from privreg.data.corpus import Corpus
 from privreg.data.numbers import decimal_mark, to_numbers
-from privreg.data.outcomes import Holds, meaning, output_key, read_columns
+from privreg.data.outcomes import Holds, id_column, meaning, output_key, read_columns
 from privreg.data.split import Rows
 from privreg.errors import InputError
 
@@ -144,7 +144,7 @@ def read_predictions(
     if not layout.id:
         raise InputError("data.id: is needed, since predictions are joined to the data by id and never by position")
     cells = read_columns(file, layout.id)
-    rows = _join(cells, cells.columns[fold(layout.id)], corpus, needed)
+    rows = _join(cells, id_column(cells, layout.id), corpus, needed)
     holds, columns = _columns(cells, corpus, layout, holds)
     mark = layout.decimal or decimal_mark(cells, list(columns.values()))
     given = np.column_stack([to_numbers(cells, column, mark) for column in columns.values()])

@@ -10,11 +10,10 @@ import numpy as np
 from privreg import storage
 from privreg.contracts.attack import InputKind
 from privreg.contracts.job import TableLayout
-from privreg.data import arrays, datasets, images
+from privreg.data import arrays, datasets, images, limits
 from privreg.data.cells import Cells, cells_of, fold, no_such_column, read_cells
 from privreg.data.inputs import Inputs, spool
 from privreg.errors import InputError
-from privreg.typed_files import decode
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,7 @@ def _with_text(cells: Cells, layout: TableLayout) -> Source:
         raise InputError(no_such_column(cells.name, layout.text, list(cells.columns)))
     if any(blank := [not value.strip() for value in column.values]):
         raise InputError(f"{cells.where(column, blank)}: has no text. Fill or remove it.")
+    limits.check_held(cells.name, int(np.array(list(map(len, column.values)))[column.index].sum()))
     return Source(cells, _spool((column.values[index] for index in column.index), cells.name, layout))
 
 
@@ -55,7 +55,7 @@ def open_file(file: storage.Location, layout: TableLayout) -> Source:
         inputs = _spool(rows, name, layout)
         return Source(columns if isinstance(columns, Cells) else cells_of(name, columns, len(inputs.ends)), inputs)
     if suffix == ".txt":
-        lines = [line for line in decode(storage.read(file), name).splitlines() if line.strip()]
+        lines = [line for line in limits.text_of(limits.read_data(file), name).split("\n") if line.strip()]
         return Source(cells_of(name, {}, len(lines)), _spool(lines, name, layout))
     if not (known := [*layout.labels, *filter(None, [layout.text])]):
         raise InputError(f"{file}: name its label column, or for a language model its text column")

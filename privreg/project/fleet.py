@@ -26,7 +26,7 @@ from privreg.project.sections import Data
 from privreg.project.submit import Outcome, Submission, last_submission, submit_approved
 from privreg.signing.trust import load_trust
 from privreg.steps.approval import OWNERS, approval_folder, verify_approval
-from privreg.typed_files import Settings, read_settings, settings_from
+from privreg.typed_files import Settings, read_settings, refuse_unknown_keys, settings_from
 
 T = TypeVar("T")
 Results = dict[str, T | PrivregError]
@@ -66,8 +66,6 @@ class Fleet:
         self.home, self.contents = self.file.parent, read_settings(self.file, _FleetFile)
         if unknown := [name for name in only if name not in self.contents.models]:
             raise InputError(f"{file}: models: has no {', '.join(unknown)}")
-        if len({name.casefold() for name in self.contents.models}) != len(self.contents.models):
-            raise InputError(f"{file}: models: two names differ only in letter case")
         self.names = list(only or self.contents.models)
         self._trust = cache(lambda setting: load_trust(storage.locate(setting, self.home)))
 
@@ -75,10 +73,21 @@ class Fleet:
         overrides = self.contents.models[name] or {}
         if not isinstance(overrides, dict):
             raise InputError(f"{self.file}: models.{name}: must hold `key: value` entries")
-        settings = merged(merged(self.contents.defaults, overrides), {"name": name})
-        return settings, settings_from(settings, f"{self.file}: models.{name}", _Whereabouts)
+        settings = merged(self.contents.defaults, overrides)
+        if settings.get("name", name) != name:
+            raise InputError(f"{self.file}: models.{name}: name: is not used; a model's name is its key under models")
+        settings["name"] = name
+        try:
+            return settings, settings_from(settings, f"{self.file}: models.{name}", _Whereabouts)
+        except InputError:
+            self._check_keys(settings)
+            raise
+
+    def _check_keys(self, settings: dict[str, Any]) -> None:
+        refuse_unknown_keys(settings, f"{self.file}: models.{settings['name']}", Config)
 
     def _inputs(self, settings: dict[str, Any], where: _Whereabouts) -> dict[str, str]:
+        self._check_keys(settings)
         bound = {key: value for key, value in settings.items() if key.lower() not in _NOT_BOUND}
         return {
             "settings_sha256": sha256(canonical([bound, where.cluster.images.train])),
@@ -111,6 +120,7 @@ class Fleet:
         from privreg.project.proposal import complete
 
         settings, where = self._settings(name)
+        self._check_keys(settings)
         # Attempts are counted by the data, whatever the model, so by default each model adds its own share.
         attempts = Config.model_fields["attempts"].default * self._sharing[where.data.file]
         settings = merged({"attempts": attempts}, settings)

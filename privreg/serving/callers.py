@@ -7,19 +7,21 @@ import io
 import logging
 import secrets
 import time
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import limits
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from privreg import storage
 from privreg.contracts.document import Digest, ModelName, require, sha256
 from privreg.errors import AlreadyExistsError, InputError, PrivregError
 from privreg.serving.refusal import RefusedError
-from privreg.typed_files import Settings, decode, read_settings, settings_from
+from privreg.typed_files import MOST_SETTINGS_BYTES, Settings, decode, parse_settings, read_at_most, settings_from
 
 DEFAULT_RATE = "10000/minute"
 _SECONDS_BETWEEN_READS = 1.0
@@ -33,6 +35,15 @@ class Caller(Settings):
     rate: str = DEFAULT_RATE
     quota: Annotated[int, Field(ge=0, le=10**15)] | None = None
     metrics: bool = False
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _no_blank_limit(cls, fields: Any, validate: Callable[[Any], Self]) -> Self:
+        """A template's unset variable must not lift a limit."""
+        caller = validate(fields)
+        blank = [key.strip().lower() for key, item in fields.items() if item == ""] if isinstance(fields, dict) else []
+        require(*((key not in blank, f"{key} is blank: fill or remove it") for key in ("rate", "quota")))
+        return caller
 
     @field_validator("rate")
     @classmethod
@@ -69,6 +80,18 @@ def check_name(name: str) -> str:
     return settings_from({"name": name}, "", _Named).name
 
 
+def _appended(typed: str, caller: Caller) -> bytes:
+    yaml, text = YAML(), io.StringIO()
+    yaml.preserve_quotes, yaml.width = True, 120
+    yaml.indent(sequence=4, offset=2)
+    document = yaml.load(typed)
+    key = next(iter(document), "callers")
+    document[key] = document.get(key) or []
+    document[key].append(caller.model_dump(exclude_defaults=True) | {"rate": caller.rate})
+    yaml.dump(document, text)
+    return text.getvalue().encode()
+
+
 def add_caller(
     file: storage.PathLike,
     name: str,
@@ -82,20 +105,22 @@ def add_caller(
     path, token = Path(file), f"privreg_{secrets.token_urlsafe(32)}"
     fields = {"name": name, "token_sha256": sha256(token.encode()), "models": models, "rate": rate}
     caller = settings_from(fields | {"quota": quota, "metrics": metrics}, "the new caller", Caller)
-    yaml, text = YAML(), io.StringIO()
-    yaml.preserve_quotes, yaml.width = True, 120
-    yaml.indent(sequence=4, offset=2)
-    typed = decode(storage.read(path), str(path)) if path.exists() else ""
+    data = read_at_most(path, MOST_SETTINGS_BYTES) if path.exists() else b""
+    typed, others = decode(data, str(path)), []
     if all(line.lstrip().startswith("#") for line in typed.splitlines() if line.strip()):
         typed = f"{typed.strip()}\ncallers:\n".lstrip()
-    elif any(other.name == name for other in read_settings(path, _File).callers):
+    else:
+        others = parse_settings(data, str(path), _File).callers
+    if any(other.name == name for other in others):
         raise AlreadyExistsError(f"{path}: already has the caller {name}", "For a new token, delete its entry.")
-    document = yaml.load(typed)
-    key = next(iter(document), "callers")
-    document[key] = document.get(key) or []
-    document[key].append(caller.model_dump(exclude_defaults=True) | {"rate": rate})
-    yaml.dump(document, text)
-    storage.replace(path.resolve(), text.getvalue().encode())
+    try:
+        data = _appended(typed, caller)
+    except (YAMLError, ValueError, AttributeError) as error:
+        raise InputError(f"{path}: cannot be edited as it is written", "Put quotes round its names.") from error
+    # A file that a server could not read would shut every caller out.
+    if parse_settings(data, str(path), _File).callers != [*others, caller]:
+        raise InputError(f"{path}: editing it would change another caller", "Put quotes round its names and digests.")
+    storage.replace(path.resolve(), data)
     return token
 
 
@@ -111,8 +136,9 @@ class Callers:
         self._read()
 
     def _read(self) -> None:
-        if (data := storage.read(self._path)) != self._data:
-            self._by_token = {caller.token_sha256: caller for caller in read_settings(self._path, _File).callers}
+        if (data := read_at_most(self._path, MOST_SETTINGS_BYTES)) != self._data:
+            callers = parse_settings(data, str(self._path), _File).callers
+            self._by_token = {caller.token_sha256: caller for caller in callers}
             self._data = data
 
     def current(self) -> dict[str, Caller]:
