@@ -34,12 +34,12 @@ def one_column(tmp_path, values, delimiter=",", **given):
     return corpus_of(write_csv(tmp_path / "table.csv", rows, delimiter=delimiter), **given)
 
 
-def test_the_clean_table(clean):
+def test_the_clean_table(clean, tmp_path):
     assert clean.ids[:2] == ["00000", "00001"]
     assert (clean.classes, clean.categories) == (["No", "Yes"], {"town": ["", "köln", "lyon", "oslo"]})
     assert np.isnan(clean.numbers[0, 0])
     assert clean.numbers[1, 0] == float(BODY[1][1])
-    assert Corpus.from_bytes(clean.to_bytes()).to_bytes() == clean.to_bytes()
+    assert Corpus.from_bytes(clean.to_bytes(), tmp_path / "unused").to_bytes() == clean.to_bytes()
 
 
 @pytest.mark.parametrize(
