@@ -15,6 +15,9 @@ from privreg import storage
 from privreg.errors import InputError
 from privreg.progress import Listener, find_event
 
+WORK = ".work-"
+"""Starts the name of the folder, beside the log, that holds a run's artifacts."""
+
 
 @dataclass(frozen=True)
 class LocalRun:
@@ -46,7 +49,7 @@ def _argument(name: str, target: storage.Location | str, links: Path) -> str:
     if isinstance(target, Path):
         link.symlink_to(target.absolute())
     else:
-        storage.create(link, storage.read(target), private=True)
+        storage.copy(target, link, private=True)
     return str(link)
 
 
@@ -67,7 +70,7 @@ def run_locally(
     """
     with (
         tempfile.TemporaryDirectory(prefix="privreg-") as links,
-        tempfile.TemporaryDirectory(prefix=".work-", dir=log.parent) as work,
+        tempfile.TemporaryDirectory(prefix=WORK, dir=log.parent) as work,
         log.open("a", encoding="utf-8") as log_file,
     ):
         root = _argument("root", Path(work), Path(links))

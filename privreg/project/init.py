@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from privreg import storage
 from privreg.contracts.utility import METRICS
 from privreg.errors import AlreadyExistsError
 from privreg.project.config import FILE, Config, Project, merged
 from privreg.project.proposal import complete
-from privreg.signing.keys import keygen
+from privreg.signing.keys import keygen, load_private_key
 from privreg.signing.trust import ROLES
 from privreg.typed_files import Settings, read_settings
 
@@ -43,15 +44,28 @@ def render_config(config: Config) -> bytes:
 
 def check_unused(folder: Path) -> None:
     planned = [FILE, "trust.yaml", *(f"keys/{role}.{suffix}" for role in ROLES for suffix in ("key", "pub"))]
+    # The trust file is written first and the settings last, so this is a project that was never finished.
+    if (folder / "trust.yaml").is_file() and storage.read(folder / "trust.yaml") == _TRUST.encode():
+        planned = [FILE]
     if taken := [name for name in planned if (folder / name).exists()]:
         raise AlreadyExistsError(f"{folder}: already holds {taken[0]}", "Choose another folder.")
 
 
+def _complete_pair(role: str, folder: Path) -> None:
+    """A key that an interrupted `init` made is kept."""
+    private, public = folder / f"{role}.key", folder / f"{role}.pub"
+    if not private.exists():
+        keygen(role, out=folder)
+        return
+    key = load_private_key(private).public_key()
+    storage.create(public, key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo))
+
+
 def write_project(folder: Path, config: Config) -> Project:
+    storage.create(folder / "trust.yaml", _TRUST.encode())
     storage.create(folder / "keys" / ".gitignore", b"*.key\n")
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda role: keygen(role, out=folder / "keys"), ROLES))
-    storage.create(folder / "trust.yaml", _TRUST.encode())
+        list(pool.map(lambda role: _complete_pair(role, folder / "keys"), ROLES))
     storage.create(folder / FILE, render_config(config))
     return Project(folder, config)
 

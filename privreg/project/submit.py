@@ -24,6 +24,7 @@ from privreg.platforms.vertex_runs import VertexRuns
 from privreg.progress import Event, Listener
 from privreg.project.approved import Approved
 from privreg.project.config import Project, load_project
+from privreg.signing.bundle import bundle_path
 from privreg.signing.trust import Trust
 from privreg.steps.approval import open_approval
 from privreg.steps.search import RESULT, Search
@@ -87,7 +88,9 @@ class Submission:
             return Outcome(state)
         # The platform's word is not proof, and anyone who can write to the bucket can leave a file there.
         root = storage.locate(self.record.root)
-        found = [(open_verdict(str(path), self.trust)[0], str(path)) for glob in _VERDICTS for path in root.glob(glob)]
+        # Kubeflow uploads a verdict before its bundle, so a task that was killed can leave it alone.
+        whole = [path for glob in _VERDICTS for path in root.glob(glob) if bundle_path(path).exists()]
+        found = [(open_verdict(str(path), self.trust)[0], str(path)) for path in whole]
         verdict, uri = max(found, key=lambda pair: pair[0].evaluated_at, default=(None, None))
         if isinstance(verdict, Decided) and verdict.policy_sha256 != self.record.policy_sha256:
             raise RunError(f"{uri}: is a verdict under another policy than this run's")

@@ -136,9 +136,13 @@ class KubeflowRegistry(Registry):
         return digests.pop()
 
     def _documents(self, owner: str) -> Iterator[Any]:
-        with suppress(NotFoundException):
+        try:
             for number in itertools.count():
                 yield self._call(_Service.find_artifact, external_id=f"privreg/{owner}/{number}").actual_instance
+        except NotFoundException as error:
+            # The server's own 404 is JSON. One from a proxy that lost its route would hide the later verdicts.
+            if not (error.body or "").lstrip().startswith("{"):
+                raise
 
     def _append(self, owner: str, description: str, values: Mapping[str, str]) -> None:
         slot = f"privreg/{owner}/{len(list(self._documents(owner)))}"

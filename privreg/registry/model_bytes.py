@@ -1,12 +1,14 @@
 """A registered model's bytes: one file, or a folder with one file besides those that describe it."""
 
 import re
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from privreg import storage
-from privreg.contracts.document import sha256
 from privreg.errors import InputError
+from privreg.storage.disk import is_staged
 
 _DESCRIPTIONS = (".json", ".md", ".txt", ".yaml", ".yml")
 _MLFLOW_DESCRIPTIONS = ("MLmodel", "registered_model_meta")
@@ -29,7 +31,8 @@ def _files(folder: storage.Location) -> Iterator[storage.Location]:
 def sha256_of(place: storage.Location, name: object) -> str:
     if not place.is_dir():
         return storage.file_sha256(place)
-    files = list(_files(place))
+    # A write that was killed leaves no second model.
+    files = [file for file in _files(place) if not is_staged(file)]
     if len(files) > 1:
         files = [file for file in files if file.suffix not in _DESCRIPTIONS and file.name not in _MLFLOW_DESCRIPTIONS]
     if len(files) != 1:
@@ -52,6 +55,8 @@ def sha256_at(uri: str) -> str:
 
 def keep(model: storage.Location, digest: str, folder: storage.Location) -> None:
     """Create `folder/model.*`, from the very bytes that hash to `digest`."""
-    if sha256(weights := storage.read(model)) != digest:
-        raise InputError(f"{model}: changed while it was being registered")
-    storage.create(folder / f"model{model.suffix}", weights)
+    with tempfile.TemporaryDirectory(prefix="privreg-") as scratch:
+        storage.copy(model, copy := Path(scratch, "model"))
+        if storage.file_sha256(copy) != digest:
+            raise InputError(f"{model}: changed while it was being registered")
+        storage.copy(copy, folder / f"model{model.suffix}")

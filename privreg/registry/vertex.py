@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from google.api_core.exceptions import Aborted, AlreadyExists, GoogleAPIError
+from google.api_core.retry import Retry
 from google.auth.exceptions import GoogleAuthError
 from google.cloud import aiplatform_v1 as api
 
@@ -31,6 +32,8 @@ _WIDTH = 2000
 _FILES_AT = "privreg: the model's files are in "
 _METRICS_SCHEMA = "gs://google-cloud-aiplatform/schema/modelevaluation/classification_metrics_1.0.0.yaml"
 _SECONDS_TO_UPLOAD = 1800
+# The client repeats nothing by itself, not even a read that met a quota or a passing outage.
+_READING: dict[str, Any] = {"timeout": SECONDS_A_CALL, "retry": Retry(timeout=SECONDS_A_CALL)}
 _DIGESTS = {"model": "model_sha256", "verdict": "verdict_sha256"}
 _FLAGS = {"approved": "approved", "self-attested": "self_attested"}
 _TIME = re.compile(r"(.{10})t(..)-(..)-(..)-(.{6})z")
@@ -83,11 +86,11 @@ class VertexRegistry(Registry):
 
     def _models(self, name: str | None = None) -> list[api.Model]:
         request = {"parent": self.parent, "filter": f'display_name="{name}"' if name else ""}
-        return list(self.client.list_models(request, timeout=SECONDS_A_CALL))
+        return list(self.client.list_models(request, **_READING))
 
     def check(self) -> None:
         self.require_store()
-        self.client.list_models({"parent": self.parent, "page_size": 1}, timeout=SECONDS_A_CALL)
+        self.client.list_models({"parent": self.parent, "page_size": 1}, **_READING)
 
     def names(self) -> list[str]:
         return sorted({model.display_name for model in self._models()})
@@ -103,7 +106,7 @@ class VertexRegistry(Registry):
                 tuple(found.version_aliases),
             )
             for model in self._models(name)
-            for found in self.client.list_model_versions(name=model.name.partition("@")[0], timeout=SECONDS_A_CALL)
+            for found in self.client.list_model_versions(name=model.name.partition("@")[0], **_READING)
         ]
 
     def register(self, name: str, digest: str, model: storage.Location, uri: str | None) -> None:
@@ -142,7 +145,7 @@ class VertexRegistry(Registry):
         return model_bytes.sha256_at(uri or description.removeprefix(_FILES_AT))
 
     def entries(self, version: Version) -> list[Entry]:
-        found = self.client.list_model_evaluations(parent=_path(version.record), timeout=SECONDS_A_CALL)
+        found = self.client.list_model_evaluations(parent=_path(version.record), **_READING)
         return packing.unpack(
             (each.metadata, _PART) for each in found if each.display_name.startswith(_EVALUATION) and each.metadata
         )
@@ -161,7 +164,7 @@ class VertexRegistry(Registry):
 
     def mark(self, version: Version, annotation: Annotation) -> None:
         path = _path(version.record)
-        now = self.client.get_model(name=path, timeout=SECONDS_A_CALL)
+        now = self.client.get_model(name=path, **_READING)
         theirs = {key: value for key, value in now.labels.items() if not key.startswith(_LABEL)}
         update = api.Model(name=path, etag=now.etag, labels=theirs | to_labels(annotation))
         # Someone else wrote in between. The caller reads back, and marks again.

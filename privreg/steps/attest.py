@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 from privreg import storage
 from privreg.contracts.verdict import Decided, Verdict
-from privreg.errors import InputError, NotApprovedError, PolicyError
+from privreg.errors import AlreadyExistsError, InputError, NotApprovedError, PolicyError
 from privreg.signing.attestation import Statement, holds, sign_statement
-from privreg.signing.publish import VERDICT
+from privreg.signing.publish import VERDICT, check_vacant
 from privreg.signing.signer import Signer
 from privreg.signing.trust import Trust, load_trust
-from privreg.steps.verify import check_approves, check_full_outputs, open_verdict, verify
+from privreg.steps.verify import check_approves, check_full_outputs, open_verdict, replays_beside, verify
 
 APPROVAL, APPROVAL_TYPE = "approval.intoto.sigstore.json", "urn:privreg:attestation:approval:v1"
 RECORD, RECORD_TYPE = "not-approved.intoto.sigstore.json", "urn:privreg:attestation:not-approved:v1"
@@ -43,20 +43,42 @@ def _leave(
     else:
         path, statement = out / RECORD, Statement(VERDICT, verdict.digest(), RECORD_TYPE, predicate)
     if not (path.exists() and holds(storage.read(path), statement)):
-        storage.create(path, sign_statement(statement, signer, trust, key))
+        try:
+            storage.create(path, sign_statement(statement, signer, trust, key))
+        except AlreadyExistsError:
+            # A racing publisher of the same verdict signs the same statement in other bytes.
+            if not holds(storage.read(path), statement):
+                raise
     if refusal is None:
         return Attested(str(path), APPROVAL_TYPE, None, 0)
     return Attested(str(path), RECORD_TYPE, refusal.problems[0], getattr(refusal, "exit_code", 1))
 
 
+def check_unfinished(out: storage.Location) -> None:
+    """The attestation is written last, so a verdict without one is a job that broke off."""
+    if any((out / name).exists() for name in (APPROVAL, RECORD)):
+        check_vacant(out)
+
+
 def attest_published(
-    verdict: Verdict, signer: Signer, trust: Trust, key: storage.PathLike, out: storage.Location
+    verdict: Verdict,
+    signer: Signer,
+    trust: Trust,
+    key: storage.PathLike,
+    out: storage.Location,
+    objection: NotApprovedError | PolicyError | None = None,
 ) -> Attested:
-    """For the gate, which has just published `verdict` in `out`. `signer` is `trust.signer(key, "gate")`."""
+    """For the gate, which has published `verdict` in `out`. `signer` is `trust.signer(key, "gate")`.
+
+    `objection` is a reason not to approve that the folder does not show.
+    """
     try:
+        if objection:
+            raise objection
         if isinstance(verdict, Decided) and verdict.status == "pass" and verdict.replay_required:
             raise NotApprovedError("the policy requires an independent replay, which can only come later")
-        check_full_outputs(check_approves(verdict, trust, verdict.candidate_model_sha256 or ""))
+        failed = [each for each in replays_beside(out, verdict, trust) if each.found.failed]
+        check_full_outputs(check_approves(verdict, trust, verdict.candidate_model_sha256 or "", failed))
     except (NotApprovedError, PolicyError) as refusal:
         return _leave(verdict, refusal, signer, trust, key, out)
     return _leave(verdict, None, signer, trust, key, out)

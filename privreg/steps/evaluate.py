@@ -8,18 +8,19 @@ from typing import Any
 
 from privreg import storage
 from privreg.contracts.attempt import Trial
-from privreg.contracts.policy import Policy, PolicyV1
+from privreg.contracts.policy import Policy, PolicyV1, check_not_expired
 from privreg.contracts.verdict import Decided, Errored, Insufficient, Verdict
-from privreg.errors import InputError, InsufficientDataError, PrivregError
+from privreg.errors import InputError, InsufficientDataError, PrivregError, RunError
 from privreg.evaluation.evidence import Evidence
 from privreg.report.files import write_reports
 from privreg.signing.bundle import bundle_path
-from privreg.signing.publish import check_vacant, publish
+from privreg.signing.publish import VERDICT, check_vacant, publish
 from privreg.signing.trust import Trust, load_trust
 from privreg.steps.approval import SIGNED_BY
-from privreg.steps.attest import attest_published
+from privreg.steps.attest import attest_published, check_unfinished
 from privreg.steps.evidence import VerifiedFiles, parse_evidence, verify_files
 from privreg.steps.model_files import model_sha256
+from privreg.steps.verify import open_verdict
 
 
 def now() -> str:
@@ -81,8 +82,8 @@ def judge(folder: storage.Location, trust: Trust, attempt: int | None = None) ->
     try:
         files = verify_files(folder, trust)
         return decided(files, parse_evidence(files), trust, attempt=attempt)
-    except storage.StoreError:
-        # The evidence was never seen, so there is no verdict, and the same command can be tried again.
+    except (storage.StoreError, RunError, OSError, MemoryError):
+        # The machine failed, and not the evidence. So there is no verdict, and the same command can be tried again.
         raise
     except Exception as error:
         candidate = None
@@ -103,6 +104,16 @@ def judge(folder: storage.Location, trust: Trust, attempt: int | None = None) ->
         return Errored(status="error", error_class=type(error).__name__, **fields)
 
 
+def _resumed(judged: Verdict, trust: Trust, out: storage.Location) -> Verdict:
+    """The verdict that an interrupted call published in `out`, if it says what `judged` does."""
+    published, times = open_verdict(out, trust)[0], {"evaluated_at", "expires_on"}
+    if published.model_dump(exclude=times) != judged.model_dump(exclude=times):
+        check_vacant(out)
+    if isinstance(published, Decided):
+        check_not_expired(published.expires_on)
+    return published
+
+
 def evaluate(
     evidence: storage.PathLike,
     *,
@@ -114,14 +125,17 @@ def evaluate(
     """Judge an evidence folder, and publish `out/verdict.json` signed with the gate's key.
 
     `attempt` is the number that a registry gave this candidate. Without it, `annotate` counts the attempt.
+    Where a call broke off after its verdict, the same call adds the reports and the attestation.
     """
     folder, out = storage.locate(evidence), storage.locate(out)
     if not folder.is_dir():
         raise InputError(f"{evidence}: no such folder")
-    check_vacant(out)
+    check_unfinished(out)
     roots = load_trust(trust)
     signer = roots.signer(key, "gate")
-    write_reports(verdict := publish(judge(folder, roots, attempt), signer, roots, out), out)
+    judged = judge(folder, roots, attempt)
+    verdict = _resumed(judged, roots, out) if (out / VERDICT).exists() else publish(judged, signer, roots, out)
+    write_reports(verdict, out)
     attest_published(verdict, signer, roots, key, out)
     return verdict
 

@@ -15,7 +15,10 @@ from privreg import storage
 from privreg.deadline import time_limit
 from privreg.errors import InputError, NotApprovedError, PrivregError
 from privreg.progress import Event
+from privreg.signing.publish import VERDICT
 from privreg.steps import host
+
+_UNFINISHED = ".unfinished"
 
 Kind = Literal[
     "dataset",
@@ -39,6 +42,17 @@ class Artifact(Protocol):
 
 def _digests(folder: Path) -> dict[str, str]:
     return {path.name: storage.file_sha256(path) for path in sorted(folder.iterdir())}
+
+
+def _fill(artifact: Path, made: Path) -> None:
+    """A retry finds what its last try left. A verdict is the first to go, and comes back last and whole."""
+    artifact.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for file in sorted(artifact.iterdir(), key=lambda file: file.name != VERDICT):
+        file.unlink()
+    for file in made.iterdir():
+        shutil.copyfile(file, artifact / (_UNFINISHED if file.name == VERDICT else file.name))
+    if (made / VERDICT).exists():
+        (artifact / _UNFINISHED).rename(artifact / VERDICT)
 
 
 class Task:
@@ -68,9 +82,7 @@ class Task:
 
     def finish(self) -> None:
         for artifact, kind, folder in self.outputs:
-            Path(artifact.path).mkdir(mode=0o700, parents=True, exist_ok=True)
-            for file in folder.iterdir():
-                shutil.copyfile(file, Path(artifact.path, file.name))
+            _fill(Path(artifact.path), folder)
             artifact.metadata.update(privreg_kind=kind, policy_sha256=self.policy_sha256, sha256=_digests(folder))
 
 
@@ -83,3 +95,7 @@ def task(policy_sha256: str = "") -> Iterator[Task]:
     except PrivregError as error:
         Event("error", str(error)).announce()
         sys.exit(error.exit_code if isinstance(error, NotApprovedError) else 1)
+    except OSError as error:
+        # Its file's name might be a record's id, so only the task's log has it.
+        Event("error", f"a task could not read or write ({error.strerror or type(error).__name__})").announce()
+        raise

@@ -17,6 +17,7 @@ from privreg.storage.store import CONNECT_SECONDS, READ_SECONDS, StoreFailure, d
 RETRY_SECONDS = 15
 _UPLOAD_BYTES = 1 << 24
 """How much of a large upload the client holds in memory."""
+_SLOWEST_BYTES_A_SECOND = 1 << 16
 _CREDENTIALS = "Run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS."
 _ENDPOINT = "Check the network, and STORAGE_EMULATOR_HOST if it is set."
 
@@ -39,12 +40,18 @@ def _explained(bucket: str = "") -> Iterator[None]:
         raise StoreFailure("the bytes were damaged on the way", "Try again.") from error
 
 
+def _limits(sending: int = 0) -> dict[str, Any]:
+    """The client sends a request's whole body under the limit for connecting, so that grows with the body."""
+    extra = min(sending, _UPLOAD_BYTES) / _SLOWEST_BYTES_A_SECOND
+    return {
+        "timeout": (CONNECT_SECONDS + extra, READ_SECONDS),
+        "retry": DEFAULT_RETRY.with_timeout(RETRY_SECONDS + extra),
+    }
+
+
 class Client:
     def __init__(self) -> None:
-        self.limits: dict[str, Any] = {
-            "timeout": (CONNECT_SECONDS, READ_SECONDS),
-            "retry": DEFAULT_RETRY.with_timeout(RETRY_SECONDS),
-        }
+        self.limits = _limits()
         with _explained():
             self.gcs = GoogleClient(project=None)
 
@@ -67,7 +74,7 @@ class Client:
         size = data.seek(0, os.SEEK_END)
         with _explained(bucket):
             try:
-                blob.upload_from_file(data, rewind=True, size=size, if_generation_match=generation, **self.limits)
+                blob.upload_from_file(data, rewind=True, size=size, if_generation_match=generation, **_limits(size))
             except exceptions.PreconditionFailed:
                 if not once:
                     raise

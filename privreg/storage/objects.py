@@ -8,7 +8,7 @@ import posixpath
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
@@ -97,6 +97,9 @@ class ObjectPath:
         except StoreFailure as failure:
             problem, remedy = failure.args
             raise StoreError(f"{self}: cannot be {doing}: {problem}", remedy) from failure
+        except OSError as error:
+            problem = error.strerror or type(error).__name__
+            raise StoreError(f"{self}: cannot be {doing} ({problem})", "Check the room in TMPDIR.") from error
 
     def children(self) -> list[str]:
         prefix = f"{self.key}/".lstrip("/")
@@ -135,10 +138,12 @@ class ObjectPath:
     @contextmanager
     def downloaded(self) -> Iterator[BinaryIO]:
         """One version of the object, whole, in a temporary file that has no name."""
-        with tempfile.TemporaryFile() as spool:
+        with ExitStack() as stack:
             with self._store("read") as store:
+                spool = stack.enter_context(tempfile.TemporaryFile())
                 # SeaweedFS serves a folder as an empty file to anyone who does not look first.
                 found = self.is_file() and store.download(self.bucket, self.key, spool)
+                spool.flush()
             if not found:
                 raise InputError(f"{self}: {'is not a regular file' if self.is_dir() else 'no such file'}")
             spool.seek(0)

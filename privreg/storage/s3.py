@@ -27,6 +27,8 @@ def _explained(bucket: str = "", *, expect: str | None = None) -> Iterator[None]
             return
         if code == "NoSuchBucket":
             raise no_bucket(bucket) from error
+        if code == "EntityTooLarge":
+            raise StoreFailure("it is too large for one upload, which Amazon S3 limits to 5 GB", "") from error
         if error.response["ResponseMetadata"].get("HTTPStatusCode") in (401, 403):
             raise denied(code, _CREDENTIALS) from error
         raise StoreFailure(f"the store answered {code}", _ENDPOINT) from error

@@ -10,7 +10,7 @@ READ_SECONDS = 20
 
 
 class StoreError(InputError):
-    """A store refused or did not answer. That says nothing of whether a file is there."""
+    """A store or a disk refused, failed or did not answer. That says nothing of whether a file is there."""
 
 
 class StoreFailure(Exception):
