@@ -5,7 +5,7 @@ import errno
 import os
 import shutil
 import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -258,7 +258,7 @@ def test_a_rerun_records_a_verdict_that_missed_the_registry(overtaken, gated, fi
         finished.signers.evaluate(damaged.parent, later := gated.home / "later")
         where = {"registry": gated.home / "registry", "name": finished.project.config.name}
         privreg.annotate(later, trust=finished.signers.trust, model=finished.model, **where)
-    with pytest.raises(RunError, match="does not approve") if overtaken else suppress():
+    with pytest.raises(RunError, match="does not approve") if overtaken else nullcontext():
         assert gated.run() == finished.verdict
     assert (gated.pipelines, gated.approved(), left.exists()) == (1, [not overtaken], False)
     assert [file.name for file in out.glob("*.intoto.*")] == [RECORD if overtaken else APPROVAL]
