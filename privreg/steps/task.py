@@ -18,8 +18,6 @@ from privreg.progress import Event
 from privreg.signing.publish import VERDICT
 from privreg.steps import host
 
-_UNFINISHED = ".unfinished"
-
 Kind = Literal[
     "dataset",
     "model",
@@ -45,14 +43,12 @@ def _digests(folder: Path) -> dict[str, str]:
 
 
 def _fill(artifact: Path, made: Path) -> None:
-    """A retry finds what its last try left. A verdict is the first to go, and comes back last and whole."""
+    """A retry finds what its last try left. A verdict is the first to go, and the last to come back."""
     artifact.mkdir(mode=0o700, parents=True, exist_ok=True)
     for file in sorted(artifact.iterdir(), key=lambda file: file.name != VERDICT):
         file.unlink()
-    for file in made.iterdir():
-        shutil.copyfile(file, artifact / (_UNFINISHED if file.name == VERDICT else file.name))
-    if (made / VERDICT).exists():
-        (artifact / _UNFINISHED).rename(artifact / VERDICT)
+    for file in sorted(made.iterdir(), key=lambda file: file.name == VERDICT):
+        shutil.copyfile(file, artifact / file.name)
 
 
 class Task:
