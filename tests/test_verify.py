@@ -143,8 +143,11 @@ def test_only_an_independent_retraining_of_this_verdict_meets_the_requirement(ga
     assert verify(gate, verdict).status == "pass"
 
 
-def test_a_failed_replay_withdraws_any_pass_but_only_if_it_is_trusted(gate):
+def test_a_failed_replay_withdraws_any_pass_and_for_good_if_it_is_trusted(gate):
     gate.replay(verdict := gate.verdict(), "not_reproduced", role="scorer", problems=["untrusted"])
+    with pytest.raises(NotApprovedError, match="on record"):
+        verify(gate, verdict)
+    gate.replay(verdict)
     assert verify(gate, verdict).status == "pass"
     gate.replay(verdict, "not_reproduced")
     gate.replay(verdict, replayed_at="2026-05-01T00:00:00.000000Z")

@@ -68,6 +68,7 @@ def _keyless(statement: Statement, trust: Trust, token: str) -> bytes:
     certificate = base64.b64decode(json.loads(bundle)["verificationMaterial"]["certificate"]["rawBytes"])
     if (identity := claimed_identity(certificate, "the attestation")) not in trust.identities["gate"]:
         raise SignatureError(f"{identity}: is not an identity that {trust.name} lists for gate")
+    trust.check_standing(str(identity), "the attestation")
     return bundle
 
 

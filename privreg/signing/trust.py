@@ -5,7 +5,8 @@ policy = parse_policy(signed.data)
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Any, Literal, Self, get_args
 
 from pydantic import model_validator
@@ -18,13 +19,16 @@ from privreg.signing.acceptance import Acceptance
 from privreg.signing.bundle import SUFFIX, bundle_path, read_bundle
 from privreg.signing.content import Content
 from privreg.signing.keyless import Identity, Sigstore, claimed_identity, read_token
-from privreg.signing.keys import PublicKey, fingerprint, is_keyless, load_public_key, plain_reference, token_file
+from privreg.signing.keys import PublicKey, is_keyless, load_public_key, plain_reference, token_file
 from privreg.signing.signer import Signer, load_signer
+from privreg.signing.standing import Retired, Standing, key_name, load_standing
 from privreg.typed_files import Settings, read_settings
 
 Role = Literal["profile_owner", "policy_owner", "scorer", "utility_evaluator", "gate", "replayer"]
 ROLES: tuple[Role, ...] = get_args(Role)
 RUN_SIGNERS: tuple[Role, ...] = ("scorer", "utility_evaluator", "gate")
+EVER = "0000-01-01"
+"""Before any signer was retired: for reading a document that states its own time, to be checked once it is read."""
 
 
 class _Signers(Settings):
@@ -58,13 +62,16 @@ class TrustFile(Settings):
     sigstore: _SigstoreFiles | None = None
     self_attested: bool = False
     accept: Acceptance = Acceptance()
+    retired: list[Retired] = []
+    revoked: list[Text] = []
 
     @model_validator(mode="wrap")
     @classmethod
     def _nothing_blank(cls, fields: Any, validate: Callable[[Any], Self]) -> Self:
         """A template's unset variable must not turn a term off, or put the public Sigstore in a private one's place."""
         file = validate(fields)
-        blank = [name for name in _blanks(fields) if name.startswith("accept.") or name == "sigstore"]
+        narrowing = ("accept.", "retired", "revoked")
+        blank = [name for name in _blanks(fields) if name.startswith(narrowing) or name == "sigstore"]
         require(*((False, f"{name}: is empty, which would widen what is trusted; fill or remove it") for name in blank))
         return file
 
@@ -97,8 +104,23 @@ class Trust:
     accept: Acceptance
     identities: dict[Role, list[Identity]]
     sigstore: Sigstore
+    standing: Standing
+    time: str | None = None
+
+    def as_of(self, time: str) -> Self:
+        """For what was signed back then: a signer who has since been retired counts, and a revoked one does not."""
+        return replace(self, time=time)
+
+    def check_standing(self, signer: str, name: str) -> None:
+        if objection := self.standing.objection(signer, self.time or datetime.now(UTC).isoformat()):
+            raise SignatureError(f"{name}: its signer is {objection}", "It must be made again with a current signer.")
 
     def verify(self, data: bytes | Content, bundle: bytes, role: Role, name: str) -> Signed:
+        signed = self._by_listed_signer(data, bundle, role, name)
+        self.check_standing(signed.signer, name)
+        return signed
+
+    def _by_listed_signer(self, data: bytes | Content, bundle: bytes, role: Role, name: str) -> Signed:
         if (content := Content.of(data)).is_empty:
             raise SignatureError(f"{name}: is empty")
         digest, parsed = content.sha256, read_bundle(bundle, name + SUFFIX)
@@ -107,7 +129,7 @@ class Trust:
         if parsed.certificate is None:
             for key in self.keys[role]:
                 if parsed.is_by(key, digest):
-                    return Signed(content, bundle, role, f"key:{fingerprint(key).hex()}")
+                    return Signed(content, bundle, role, key_name(key))
             raise SignatureError(f"{name}: is not signed by a key that the trust file lists for {role}")
         identity = claimed_identity(parsed.certificate, name)
         if identity not in self.identities[role]:
@@ -136,6 +158,7 @@ class Trust:
                 f"{reference}: is not a {role} key in {self.name}",
                 f"Use the {role} key, or list this key's .pub file under roles.{role}.keys.",
             )
+        self.check_standing(key_name(signer.public_key), reference)
         return signer
 
     def _keyless_signer(self, file: str, role: Role) -> Signer:
@@ -178,5 +201,6 @@ def load_trust(path: storage.PathLike) -> Trust:
             sigstore[field] = storage.read(storage.locate(reference, path.parent))
         except InputError as error:
             problems.append(f"{path}: sigstore.{field}: {error}")
+    standing = load_standing(file.revoked, file.retired, path, problems)
     problems.raise_as(InputError)
-    return Trust(str(path), keys, file.self_attested, file.accept, identities, Sigstore(**sigstore))
+    return Trust(str(path), keys, file.self_attested, file.accept, identities, Sigstore(**sigstore), standing)

@@ -4,27 +4,27 @@ from collections.abc import Sequence
 
 from privreg import storage
 from privreg.contracts.policy import check_not_expired
-from privreg.contracts.verdict import EXIT_CODES, Decided, Verdict, parse_verdict
+from privreg.contracts.verdict import EXIT_CODES, Decided, Verdict
 from privreg.errors import InputError, NotApprovedError, PolicyError
 from privreg.registry import open_registry
 from privreg.registry.base import Registry, select
 from privreg.registry.reference import Reference, names_model, parse_reference
 from privreg.signing.publish import VERDICT
-from privreg.signing.trust import Signed, Trust, load_trust
+from privreg.signing.trust import EVER, Signed, Trust, load_trust
 from privreg.steps.attempts import check_cap, check_counted
-from privreg.steps.history import History, read_history
+from privreg.steps.history import History, dated_verdict, read_history
 from privreg.steps.reproductions import Replayed, check_reproduced, reproductions_in
 
 
 def open_verdict(path: storage.PathLike, trust: Trust) -> tuple[Verdict, Signed]:
     """A verdict of any status that the trusted gate signed. `path` is the file, or the folder that holds it."""
     file = place / VERDICT if (place := storage.locate(path)).is_dir() else place
-    signed = trust.read(file, "gate")
-    return parse_verdict(signed.data, file.name), signed
+    signed = trust.as_of(EVER).read(file, "gate")
+    return dated_verdict(signed, trust, file.name), signed
 
 
 def replays_beside(path: storage.PathLike, verdict: Verdict, trust: Trust) -> list[Replayed]:
-    """The trusted reproductions in the folder of the verdict at `path`."""
+    """The reproductions that count, in the folder of the verdict at `path`."""
     folder = place if (place := storage.locate(path)).is_dir() else place.parent
     return reproductions_in(folder, trust, verdict.candidate_model_sha256)
 
@@ -41,7 +41,13 @@ def check_approves(verdict: Verdict, trust: Trust, model_sha256: str, replays: S
             f"the model's digest is {model_sha256}, and the verdict's candidate is {verdict.candidate_model_sha256}",
             "A pass covers only the very file that was attacked.",
         )
-    # 3. Its signers were independent, unless this deployer says that they need not be.
+    # 3. Its signers were current and are not revoked. They were independent, unless this deployer lets that go.
+    if lapsed := [
+        f"the verdict rests on {name}, signed by {objection}"
+        for name, each in verdict.signers.items()
+        if (objection := trust.standing.objection(each["signer"], verdict.evaluated_at))
+    ]:
+        raise NotApprovedError(lapsed, "Run the gate again, on evidence that current signers have signed.")
     if verdict.self_attested and not trust.self_attested:
         raise NotApprovedError(
             f"the verdict is self-attested: one party held every key, and {trust.name} does not allow that",
@@ -102,7 +108,7 @@ def _verify_registered(reference: Reference, trust: Trust, digest: str | None) -
     # 3. Nothing says that a newer one is missing.
     if later := history.withdrawal:
         raise NotApprovedError(
-            f"approval is withheld: the annotation names a later verdict ({later.status} at {later.evaluated_at}), "
+            f"approval is withheld: there is a record of a later verdict ({later.status} at {later.evaluated_at}), "
             "which the registry does not hold with a trusted signature",
             "Run `privreg annotate` with that verdict again, or run the gate again.",
         )

@@ -1,0 +1,210 @@
+"""Mutation testing of the code that decides: one small change at a time, and does a test notice?
+
+    python benchmarks/mutants.py [--minutes N] [--seconds S] [--only FILE...] [-- PYTEST_ARGUMENTS]
+
+The tests run once, traced. Each mutant then replaces one function's code in a fork of that process, and meets the
+quickest tests that reach its line. That spares it the imports and the trained run that the fixtures need, which a tool
+that starts pytest for each mutant pays every time. Only function bodies are changed: not constants or field constraints.
+"""
+
+import argparse
+import ast
+import gc
+import os
+import signal
+import sys
+import threading
+import time
+from collections import Counter, defaultdict
+from pathlib import Path
+from types import CodeType, FunctionType
+
+import pytest
+from _pytest.runner import runtestprotocol
+
+ROOT = Path(__file__).resolve().parent.parent
+DECIDING = [
+    *(f"evaluation/{name}.py" for name in ("gates", "privacy", "evidence", "controls")),
+    *(f"signing/{name}.py" for name in ("acceptance", "bundle", "standing", "trust")),
+    *(f"steps/{name}.py" for name in ("verify", "reproductions", "history")),
+    "evaluation/decision.py",
+]
+FOLDERS = ("contracts", "signing", "evaluation")
+TESTS = ("deciding_lines", "validators", "revocation", "parser_fuzz", "verify", "trust", "signing", "documents")
+TESTS += ("score_files", "evaluate", "tampering", "bounds", "bootstrap")
+OPERATORS = {
+    ast.Lt: [ast.LtE, ast.GtE],
+    ast.LtE: [ast.Lt, ast.Gt],
+    ast.Gt: [ast.GtE, ast.LtE],
+    ast.GtE: [ast.Gt, ast.Lt],
+    **{
+        a: [b]
+        for pair in [(ast.Eq, ast.NotEq), (ast.In, ast.NotIn), (ast.Is, ast.IsNot)]
+        for a, b in (pair, pair[::-1])
+    },
+    **{a: [b] for pair in [(ast.Add, ast.Sub), (ast.Mult, ast.Div)] for a, b in (pair, pair[::-1])},
+    ast.BitAnd: [ast.BitOr],
+}
+OPPOSITES = {"min": "max", "any": "all", "upper": "lower", "at_most": "at_least", "baseline": "candidate"}
+OPPOSITES |= {second: first for first, second in OPPOSITES.items()}
+
+
+def changes(node):
+    """Each (field, value) that makes a mutant of this node."""
+    match node:
+        case ast.Compare(ops=ops):
+            for at, op in enumerate(ops):
+                yield from (("ops", [*ops[:at], other(), *ops[at + 1 :]]) for other in OPERATORS[type(op)])
+        case ast.BinOp(op=op):
+            yield from (("op", other()) for other in OPERATORS.get(type(op), []))
+        case ast.BoolOp(op=op, values=values):
+            neutral = ast.Constant(isinstance(op, ast.And))
+            yield from (("values", [*values[:at], neutral, *values[at + 1 :]]) for at in range(len(values)))
+        case ast.If() | ast.IfExp():
+            yield "test", ast.BoolOp(ast.Or(), [node.test, ast.Constant(True)])
+            yield "test", ast.BoolOp(ast.And(), [node.test, ast.Constant(False)])
+        case ast.UnaryOp(op=ast.Not() | ast.Invert() | ast.USub()):
+            yield "operand", ast.UnaryOp(node.op, node.operand)
+        case ast.Expr(value=ast.Call()):
+            yield "value", ast.Constant(None)
+        case ast.Tuple(elts=[_, ast.Constant(value=str()) | ast.JoinedStr() as text]) if " " in ast.unparse(text):
+            # One of a validator's checks, with its message.
+            yield "elts", [ast.Constant(True), text]
+        case ast.Constant(value=bool(value)):
+            yield "value", not value
+        case ast.Constant(value=int(value) | float(value)):
+            yield "value", value + 1
+        case ast.Constant(value=str(word)) if word in OPPOSITES:
+            yield "value", OPPOSITES[word]
+        case ast.Name(id="min" | "max" | "any" | "all" | "at_most" | "at_least" as word):
+            yield "id", OPPOSITES[word]
+        case ast.Attribute(attr="min" | "max" | "any" | "all" | "upper" | "lower" as word):
+            yield "attr", OPPOSITES[word]
+
+
+def mutants(file):
+    """Each (tree, function's name, node, field, value)."""
+    tree = ast.parse(file.read_text())
+    for top in tree.body:
+        prefix, members = (f"{top.name}.", top.body) if isinstance(top, ast.ClassDef) else ("", [top])
+        for function in (each for each in members if isinstance(each, ast.FunctionDef)):
+            for node in (node for statement in function.body for node in ast.walk(statement)):
+                yield from ((tree, prefix + function.name, node, *change) for change in changes(node))
+
+
+def codes(code):
+    for each in code.co_consts:
+        if isinstance(each, CodeType):
+            yield each
+            yield from codes(each)
+
+
+class Mutating:
+    def __init__(self, files, minutes, seconds):
+        self.mutants = {file: list(mutants(file)) for file in files}
+        self.end, self.seconds, self.forked = time.monotonic() + 60 * minutes, seconds, False
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_makereport(self, call):
+        if self.forked and call.excinfo:
+            os._exit(1)
+
+    def trace(self, items):
+        """The tests that reach each line, with their cost. Session fixtures stay set up."""
+        reached, names = defaultdict(list), {str(file) for file in self.mutants}
+        for item in items:
+            lines = set()
+
+            def tracer(frame, event, _, lines=lines):
+                if (name := frame.f_code.co_filename) not in names:
+                    return None
+                lines.add((name, frame.f_lineno))
+                return tracer
+
+            for follow in (sys.settrace, threading.settrace):
+                follow(tracer)
+            reports = self.run(item)
+            for follow in (sys.settrace, threading.settrace):
+                follow(None)
+            if not all(report.passed for report in reports):
+                print(f"left out, since it does not pass unchanged: {item.nodeid}", flush=True)
+                continue
+            for line in lines:
+                reached[line].append((self.cost, item))
+        return reached
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self):
+        start = time.process_time()
+        try:
+            return (yield)
+        finally:
+            self.cost = time.process_time() - start
+
+    def run(self, item):
+        """With the session as what comes next, only the session's fixtures outlive the test."""
+        return runtestprotocol(item, log=False, nextitem=item.session)
+
+    def outcome(self, file, mutant, tests, functions):
+        tree, name, node, field, value = mutant
+        if not tests:
+            return "unreached"
+        if child := os.fork():
+            return {0: "survived", 2: "invalid"}.get(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), "killed")
+        status = 2
+        try:
+            self.forked = True
+            signal.setitimer(signal.ITIMER_PROF, 10 + 10 * self.seconds)
+            setattr(node, field, value)
+            module = compile(ast.fix_missing_locations(tree), str(file), "exec")
+            functions[str(file), name].__code__ = next(code for code in codes(module) if code.co_qualname == name)
+            start = time.process_time()
+            for _, item in sorted(tests, key=lambda test: test[0]):
+                self.run(item)
+                if time.process_time() - start > self.seconds:
+                    break
+            status = 0
+        finally:
+            os._exit(status)
+
+    def pytest_runtestloop(self, session):
+        reached, total = self.trace(session.items), Counter()
+        found = (each for each in gc.get_objects() if type(each) is FunctionType)
+        functions = {(each.__code__.co_filename, each.__code__.co_qualname): each for each in found}
+        gc.freeze()
+        for file, made in self.mutants.items():
+            tally, name = Counter(made=len(made)), file.relative_to(ROOT / "privreg")
+            for mutant in made:
+                node, field, value = mutant[2:]
+                lines = range(node.lineno, getattr(node, "test", node).end_lineno + 1)
+                tests = {test for line in lines for test in reached[str(file), line]}
+                outcome = self.outcome(file, mutant, tests, functions) if time.monotonic() < self.end else "not run"
+                tally[outcome] += 1
+                if outcome not in ("killed", "not run"):
+                    before, original = ast.unparse(node), getattr(node, field)
+                    setattr(node, field, value)
+                    after = ast.unparse(node)
+                    setattr(node, field, original)
+                    texts = (text.partition("\n")[0][:160] for text in (before, after))
+                    print(f"  {outcome} {name}:{node.lineno}: {'  ->  '.join(texts)}", flush=True)
+            print(f"{name}: {dict(tally)}", flush=True)
+            total += tally
+        print(f"total: {dict(total)}", flush=True)
+        return True
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--minutes", type=float, default=120, help="start no mutant after this long")
+    parser.add_argument("--seconds", type=float, default=2, help="CPU time after which a mutant meets no further test")
+    parser.add_argument("--only", nargs="+", help="files, relative to privreg/")
+    parser.add_argument("pytest", nargs="*", default=[str(ROOT / f"tests/test_{name}.py") for name in TESTS])
+    options, package = parser.parse_args(), ROOT / "privreg"
+    rest = [file for folder in FOLDERS for file in sorted((package / folder).glob("*.py"))]
+    files = [package / name for name in options.only or [*DECIDING, *rest]]
+    plugin = Mutating(list(dict.fromkeys(files)), options.minutes, options.seconds)
+    return pytest.main(["-q", "-s", "--tb=no", "-p", "no:cacheprovider", *options.pytest], plugins=[plugin])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
