@@ -1,6 +1,6 @@
 """Mutation testing of the code that decides: one small change at a time, and does a test notice?
 
-    python benchmarks/mutants.py [--minutes N] [--seconds S] [--only FILE...] [-- PYTEST_ARGUMENTS]
+    python benchmarks/mutants.py [--minutes N] [--seconds S] [--again OUTPUT] [--only FILE...] [-- PYTEST_ARGUMENTS]
 
 The tests run once, traced. Each mutant then replaces one function's code in a fork of that process, and meets the
 quickest tests that reach its line. That spares it the imports and the trained run that the fixtures need, which a tool
@@ -11,8 +11,10 @@ import argparse
 import ast
 import gc
 import os
+import shutil
 import signal
 import sys
+import tempfile
 import threading
 import time
 from collections import Counter, defaultdict
@@ -92,6 +94,24 @@ def mutants(file):
                 yield from ((tree, prefix + function.name, node, *change) for change in changes(node))
 
 
+def described(file, node, field, value):
+    before, original = ast.unparse(node), getattr(node, field)
+    setattr(node, field, value)
+    after = ast.unparse(node)
+    setattr(node, field, original)
+    texts = (text.partition("\n")[0][:160] for text in (before, after))
+    return f"{file.relative_to(ROOT / 'privreg')}:{node.lineno}: {'  ->  '.join(texts)}"
+
+
+def in_turn(tests):
+    """Quickest first, and one case of every test before a second case of any."""
+    seen, turns = Counter(), []
+    for _, item in sorted(tests, key=lambda test: test[0]):
+        seen[item.originalname] += 1
+        turns.append((seen[item.originalname], item))
+    return [item for _, item in sorted(turns, key=lambda turn: turn[0])]
+
+
 def codes(code):
     for each in code.co_consts:
         if isinstance(each, CodeType):
@@ -100,8 +120,12 @@ def codes(code):
 
 
 class Mutating:
-    def __init__(self, files, minutes, seconds):
+    def __init__(self, files, minutes, seconds, again):
         self.mutants = {file: list(mutants(file)) for file in files}
+        if again:
+            left = {line.split(maxsplit=1)[1] for line in again.read_text().splitlines() if " -> " in line}
+            for file, made in self.mutants.items():
+                made[:] = [mutant for mutant in made if described(file, *mutant[2:]) in left]
         self.end, self.seconds, self.forked = time.monotonic() + 60 * minutes, seconds, False
 
     @pytest.hookimpl(tryfirst=True)
@@ -149,17 +173,21 @@ class Mutating:
         tree, name, node, field, value = mutant
         if not tests:
             return "unreached"
+        scratch = Path(tempfile.mkdtemp())
         if child := os.fork():
-            return {0: "survived", 2: "invalid"}.get(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), "killed")
+            status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+            shutil.rmtree(scratch)
+            return {0: "survived", 2: "invalid"}.get(status, "killed")
         status = 2
         try:
             self.forked = True
+            next(iter(tests))[1].config._tmp_path_factory._basetemp = scratch
             signal.setitimer(signal.ITIMER_PROF, 10 + 10 * self.seconds)
             setattr(node, field, value)
             module = compile(ast.fix_missing_locations(tree), str(file), "exec")
             functions[str(file), name].__code__ = next(code for code in codes(module) if code.co_qualname == name)
             start = time.process_time()
-            for _, item in sorted(tests, key=lambda test: test[0]):
+            for item in in_turn(tests):
                 self.run(item)
                 if time.process_time() - start > self.seconds:
                     break
@@ -175,18 +203,13 @@ class Mutating:
         for file, made in self.mutants.items():
             tally, name = Counter(made=len(made)), file.relative_to(ROOT / "privreg")
             for mutant in made:
-                node, field, value = mutant[2:]
+                node = mutant[2]
                 lines = range(node.lineno, getattr(node, "test", node).end_lineno + 1)
                 tests = {test for line in lines for test in reached[str(file), line]}
                 outcome = self.outcome(file, mutant, tests, functions) if time.monotonic() < self.end else "not run"
                 tally[outcome] += 1
                 if outcome not in ("killed", "not run"):
-                    before, original = ast.unparse(node), getattr(node, field)
-                    setattr(node, field, value)
-                    after = ast.unparse(node)
-                    setattr(node, field, original)
-                    texts = (text.partition("\n")[0][:160] for text in (before, after))
-                    print(f"  {outcome} {name}:{node.lineno}: {'  ->  '.join(texts)}", flush=True)
+                    print(f"  {outcome} {described(file, *mutant[2:])}", flush=True)
             print(f"{name}: {dict(tally)}", flush=True)
             total += tally
         print(f"total: {dict(total)}", flush=True)
@@ -197,12 +220,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--minutes", type=float, default=120, help="start no mutant after this long")
     parser.add_argument("--seconds", type=float, default=2, help="CPU time after which a mutant meets no further test")
+    parser.add_argument("--again", type=Path, help="an earlier output: try only the mutants that it lists")
     parser.add_argument("--only", nargs="+", help="files, relative to privreg/")
     parser.add_argument("pytest", nargs="*", default=[str(ROOT / f"tests/test_{name}.py") for name in TESTS])
     options, package = parser.parse_args(), ROOT / "privreg"
     rest = [file for folder in FOLDERS for file in sorted((package / folder).glob("*.py"))]
     files = [package / name for name in options.only or [*DECIDING, *rest]]
-    plugin = Mutating(list(dict.fromkeys(files)), options.minutes, options.seconds)
+    plugin = Mutating(list(dict.fromkeys(files)), options.minutes, options.seconds, options.again)
     return pytest.main(["-q", "-s", "--tb=no", "-p", "no:cacheprovider", *options.pytest], plugins=[plugin])
 
 

@@ -87,6 +87,7 @@ def test_the_gap_is_bounded_at_the_last_epoch(parsed):
     epochs = [Epoch(epoch=n, train_loss=1.0, validation_loss=1 + n / 8, standard_error=0.1) for n in (1, 2, 3)]
     gate = gates.gap_gates(policy, put(replay, "learning", epochs))["train_validation_gap"]
     assert (gate.passed, gate.figure, gate.bound) == (False, 0.375, pytest.approx(0.571, abs=1e-3))
+    assert gate.direction == "at_most"
     for lacking in (None, put(replay, "learning", None)):
         with pytest.raises(InsufficientDataError):
             gates.gap_gates(policy, lacking)
@@ -283,3 +284,8 @@ def test_too_few_rows_or_canaries_on_either_side_stop_the_audit(finished, parsed
     for path, value in [("minimum_test_samples_per_class", 10**6), ("max_candidate_tpr_at_0_1pct_fpr", 0.5)]:
         with pytest.raises(InsufficientDataError, match="Hold out and score more"):
             audit(put(parsed, f"policy.{path}", value), finished)
+
+
+def test_a_gate_says_which_way_its_limit_points():
+    """A deployer's terms read this to tell a looser limit from a stricter one."""
+    assert [gate(0, [Reading(0, 0)]).direction for gate in (gates.at_most, gates.at_least)] == ["at_most", "at_least"]

@@ -9,9 +9,9 @@ from privreg.contracts.policy import PolicyV1
 from privreg.contracts.profile import PrivregProfile
 from privreg.contracts.replay import ReplayRecord
 from privreg.contracts.reproduction import Reproduction
-from privreg.contracts.utility import UtilityV1
+from privreg.contracts.utility import UtilityV1, UtilityV2, parse_utility
 from privreg.contracts.verdict import Decided
-from privreg.errors import DocumentError, NotApprovedError
+from privreg.errors import DocumentError, InsufficientDataError, NotApprovedError
 from privreg.signing.acceptance import Acceptance
 from privreg.steps.verify import check_full_outputs
 
@@ -110,7 +110,7 @@ def test_a_document_is_read_only_in_its_canonical_layout():
 @pytest.mark.parametrize(
     ("met", "unmet", "changes"),
     [
-        ({"slices": ["TOWN"]}, {"slices": ["town", "tow"]}, {}),
+        ({"slices": ["CHURN"]}, {"slices": ["churn", "chur"]}, {}),
         ({}, {"slices": ["town"]}, {"slices": None}),
         ({"metric": "balanced_accuracy"}, {"metric": "auc"}, {}),
         ({"signals": ["loss"]}, {"signals": ["loss", "min_k"]}, {}),
@@ -143,3 +143,15 @@ def test_a_pass_on_restricted_outputs_does_not_cover_full_ones(finished):
     assert check_full_outputs(finished.verdict) == finished.verdict
     with pytest.raises(NotApprovedError, match="only restricted outputs"):
         check_full_outputs(document(finished, Decided, {"outputs": {"top_k": 1}}))
+
+
+def test_either_replay_term_asks_for_a_replay():
+    assert [Acceptance(**{term: True}).wants_replay for term in ("replay", "identical_replay")] == [True, True]
+
+
+def test_the_policy_decides_which_utility_comparison_counts(finished):
+    """The control's version has no intervals, so it would skip two gates."""
+    fields = document(finished, UtilityV1, {}).model_dump(include=set(UtilityV2.model_fields))
+    older = canonical(fields | {"schema_version": "aidefend.utility-comparison.v2"})
+    with pytest.raises(InsufficientDataError, match=r"needs privreg\.utility\.v1"):
+        parse_utility(older, document(finished, PolicyV1, {}))

@@ -25,7 +25,9 @@ def unpack(packed: Iterable[tuple[Mapping[str, str], str]]) -> list[Entry]:
     entries = []
     for values, prefix in packed:
         try:
-            text = "".join(values[key] for key in sorted(values) if key.startswith(prefix))
+            # By length first, since part 1000 follows part 999.
+            keys = sorted((key for key in values if key.startswith(prefix)), key=lambda key: (len(key), key))
+            text = "".join(values[key] for key in keys)
             inflater = zlib.decompressobj(_GZIP)
             fields = json.loads(inflater.decompress(base64.b64decode(text), _MOST_BYTES))
             entries.append(Entry(fields["verdict"].encode(), fields["bundle"].encode()))
