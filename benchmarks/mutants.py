@@ -4,7 +4,7 @@
 
 The tests run once, traced. Each mutant then replaces one function's code in a fork of that process, and meets the
 quickest tests that reach its line. That spares it the imports and the trained run that the fixtures need, which a tool
-that starts pytest for each mutant pays every time. Only function bodies are changed: not constants or field constraints.
+that starts pytest for each mutant pays every time. Only function bodies change: no constant or field constraint does.
 """
 
 import argparse
@@ -32,8 +32,8 @@ DECIDING = [
     "evaluation/decision.py",
 ]
 FOLDERS = ("contracts", "signing", "evaluation")
-TESTS = ("deciding_lines", "validators", "revocation", "parser_fuzz", "verify", "trust", "signing", "documents")
-TESTS += ("score_files", "evaluate", "tampering", "bounds", "bootstrap")
+TESTS = ("deciding_lines", "approving_lines", "decision", "validators", "revocation", "parser_fuzz", "verify", "trust")
+TESTS += ("signing", "documents", "releases", "score_files", "evaluate", "tampering", "bounds", "bootstrap")
 OPERATORS = {
     ast.Lt: [ast.LtE, ast.GtE],
     ast.LtE: [ast.Lt, ast.Gt],

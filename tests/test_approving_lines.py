@@ -53,7 +53,8 @@ def test_a_failed_replay_is_found_from_the_folder_and_binds_later_verdicts(gate)
 
 
 def test_a_registered_pass_covers_only_the_bytes_that_are_there_or_given(gate):
-    assert record(gate, verdict := gate.verdict())
+    verdict = gate.verdict()
+    assert record(gate, verdict)
     reference = f"{gate.folder}/registry#churn@{version(gate).name}"
     assert privreg.verify(reference, trust=gate.trust)
     with pytest.raises(NotApprovedError, match="was recorded for"):
@@ -105,9 +106,8 @@ def test_a_bundle_names_exactly_one_signer_in_one_spelling(signers):
         with pytest.raises(SignatureError):
             read_bundle(canonical(bundle | {"verificationMaterial": material}), "file")
     for material in ({"publicKey": {"hint": "AAAA"}}, {"certificate": {"rawBytes": "AAAA"}}):
-        assert not read_bundle(data := canonical(bundle | {"verificationMaterial": material}), "file").is_by(
-            key, digest
-        )
+        data = canonical(bundle | {"verificationMaterial": material})
+        assert not read_bundle(data, "file").is_by(key, digest)
         with pytest.raises(SignatureError):
             load_trust(signers.trust).verify(b"data", data, "gate", "file")
     bundle["messageSignature"]["messageDigest"]["digest"] = "AAAA"

@@ -61,7 +61,8 @@ def registered(gate, **sections):
 
 def test_a_retired_gates_verdicts_count_through_its_last_day(gate):
     old = retired(gate, "gate", "2026-03-02")
-    assert record(gate, verdict := gate.verdict(day=2))
+    verdict = gate.verdict(day=2)
+    assert record(gate, verdict)
     assert verify(gate, verdict, retired=old) == registered(gate, retired=old)
     assert open_verdict(gate.verdict("fail"), load_trust(trust(gate, retired=old)))[0].status == "fail"
     with pytest.raises(SignatureError, match="retired after 2026-03-02"):
@@ -91,7 +92,8 @@ def test_the_gate_takes_no_evidence_from_a_retired_or_revoked_signer(gate, evide
 
 
 def test_a_revoked_gate_approves_nothing_even_while_it_is_listed(gate):
-    assert record(gate, verdict := gate.verdict())
+    verdict = gate.verdict()
+    assert record(gate, verdict)
     for written in (pub(gate, "gate"), name(gate, "gate"), f" {name(gate, 'gate').upper()} "):
         with pytest.raises(SignatureError, match="is revoked"):
             verify(gate, verdict, revoked=written)
@@ -101,7 +103,8 @@ def test_a_revoked_gate_approves_nothing_even_while_it_is_listed(gate):
 
 @pytest.mark.parametrize("role", ["policy_owner", "scorer", "utility_evaluator"])
 def test_a_pass_falls_with_the_signer_of_any_input_though_the_deployer_never_listed_it(gate, role):
-    assert record(gate, verdict := gate.verdict(day=2))
+    verdict = gate.verdict(day=2)
+    assert record(gate, verdict)
     assert verify(gate, verdict, retired=retired(gate, role, "2026-03-02"), revoked=[CI]).status == "pass"
     for sections in ({"revoked": [name(gate, role)]}, {"retired": retired(gate, role, "2026-03-01")}):
         for place in (verdict, f"{gate.folder}/registry#churn"):
