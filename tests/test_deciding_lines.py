@@ -42,7 +42,7 @@ def put(value, path, new):
     head, _, rest = path.partition(".")
     if isinstance(value, dict):
         return value | {head: put(value[head], rest, new)}
-    part = {head: put(getattr(value, head), rest, new)}
+    part = {head: put(getattr(value, head, None), rest, new)}
     return value.model_copy(update=part) if hasattr(value, "model_copy") else replace(value, **part)
 
 
