@@ -93,7 +93,8 @@ def refuse_unknown_keys(partial: dict[str, Any], name: str, model: type[Settings
     except ValidationError as error:
         wrong = [problem["type"] in ("extra_forbidden", "model_type") for problem in error.errors()]
         if any(wrong):
-            raise InputError(list(compress(describe(error, model, name), wrong))) from error
+            lines = describe(error, model, name)
+            raise InputError(list(compress(lines, wrong)) or lines) from error
 
 
 class _Tree:

@@ -17,7 +17,7 @@ import pytest
 from numpy.lib import format as npy
 from pyarrow import parquet
 
-from privreg.contracts.document import load_object
+from privreg.contracts.document import MOST_DOCUMENT_BYTES, load_object
 from privreg.contracts.job import TableLayout
 from privreg.data import limits
 from privreg.data.corpus import MAXIMUM_CLASSES, build_corpus
@@ -26,7 +26,8 @@ from privreg.data.outcomes import read_columns
 from privreg.data.sources import open_file
 from privreg.errors import PrivregError
 from privreg.serving.callers import Callers
-from privreg.signing.trust import load_trust
+from privreg.signing.content import Content
+from privreg.signing.trust import Signed, load_trust
 from privreg.typed_files import DEEPEST, MOST_SETTINGS_BYTES
 
 MORE_MEMORY = 1 << 30
@@ -46,6 +47,7 @@ READERS = {
     "texts": lambda file: open_file(file, TableLayout(label="y", text="x")),
     "predictions": lambda file: read_columns(file, "y"),
     "deleted": lambda file: read_deleted(file, LAYOUT),
+    "signed": lambda file: Signed(Content("", lambda: file.open("rb")), b"", "gate", "").data,
     "document": lambda file: load_object(file.read_bytes(), file.name),
 }
 
@@ -108,6 +110,8 @@ CASES = {
     "data.empty-rows.npz": (lambda: npz((1 << 40, 0)), "50,000,000 rows"),
     "predictions.wide.npz": (lambda: saved(lambda file: np.savez(file, y=np.ones((1, 100_001)))), "100,000 columns"),
     "data.images/a/huge.png": (lambda: png(20_000), "too many pixels"),
+    "signed.huge.json": (lambda: 1 << 33, "limit of 64 MiB"),
+    "document.huge.json": (lambda: MOST_DOCUMENT_BYTES + 1, "limit of 64 MiB"),
     "document.deep.json": (lambda: b"[" * 1_000_000, "is not strict UTF-8 JSON"),
 }
 

@@ -11,6 +11,7 @@ from support import signer
 
 import privreg
 from privreg.errors import InputError, NotApprovedError, SignatureError
+from privreg.platforms.provision import flat_trust
 from privreg.signing.bundle import bundle_path
 from privreg.signing.standing import key_name
 from privreg.signing.trust import ROLES, load_trust
@@ -171,6 +172,15 @@ def test_a_replay_confirms_only_if_its_signer_was_current(gate):
     for sections in ({"retired": retired(gate, "replayer", "2026-03-31")}, {"revoked": [pub(gate, "replayer")]}):
         with pytest.raises(NotApprovedError, match="no trusted replayer"):
             verify(gate, verdict, **sections)
+
+
+def test_a_clusters_copy_of_the_trust_file_retires_and_revokes_the_same_signers(gate):
+    shutil.copy(pub(gate, "scorer"), gate.folder / "old.pub")
+    file = trust(gate, revoked=["old.pub", CI], retired=retired(gate, "gate", "2026-03-02"))
+    (flat := gate.folder / "flat").mkdir()
+    for entry, text in flat_trust(file).items():
+        (flat / entry).write_text(text)
+    assert load_trust(flat / "trust.yaml").standing == load_trust(file).standing
 
 
 def test_a_revoked_key_is_found_beside_the_trust_file(gate):

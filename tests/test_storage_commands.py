@@ -60,13 +60,15 @@ def test_sign_evaluate_and_verify(place, signers, evidence):
 
 def test_an_outage_is_no_verdict(s3, signers, evidence, tmp_path, monkeypatch):
     storage.copy_into(s3 / "outage", evidence.iterdir())
-    read = storage.read
+    opened = storage.opened
 
+    @contextmanager
     def until_the_scores(path):
-        with stores.environment(**{"AWS_SECRET_ACCESS_KEY": "revoked"} if path.suffix == ".csv" else {}):
-            return read(path)
+        revoked = {"AWS_SECRET_ACCESS_KEY": "revoked"} if path.suffix == ".csv" else {}
+        with stores.environment(**revoked), opened(path) as file:
+            yield file
 
-    monkeypatch.setattr(storage, "read", until_the_scores)
+    monkeypatch.setattr(storage, "opened", until_the_scores)
     with pytest.raises(storage.StoreError, match="access was denied"):
         signers.evaluate(s3 / "outage", tmp_path / "out")
     assert not (tmp_path / "out").exists()
@@ -118,20 +120,24 @@ def pipeline(finished, monkeypatch):
 
 
 def test_a_failed_upload_leaves_no_verdict_and_loses_nothing(s3, finished, pipeline, scratch, monkeypatch):
-    out, create = s3 / "cut-short", storage.create
+    out, create = s3 / "cut-short", storage.create_from
 
     def until_the_log(path, data, **options):
         with stores.environment(**stores.READER) if path == out / "pipeline.log" else nullcontext():
             create(path, data, **options)
 
-    monkeypatch.setattr(storage, "create", until_the_log)
+    monkeypatch.setattr(storage, "create_from", until_the_log)
     with pytest.raises(RunError, match="The whole run is kept in") as caught:
         privreg.run(finished.project, out=out)
     (kept,) = scratch.glob("privreg-results-*")
     assert str(kept) in str(caught.value) and kept.stat().st_mode & 0o077 == 0
     assert privreg.verify(kept, trust=finished.signers.trust, model=finished.model) == finished.verdict
     assert [path.name for path in out.iterdir()] == ["evidence", "private"]
+    hidden = kept.rename(scratch / "elsewhere")
     with pytest.raises(AlreadyExistsError, match="already holds evidence"):
+        privreg.run(finished.project, out=out)
+    hidden.rename(kept)
+    with pytest.raises(RunError, match="resumes the upload"):
         privreg.run(finished.project, out=out)
     assert len(pipeline) == 1
 

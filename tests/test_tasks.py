@@ -196,3 +196,14 @@ def test_labels_alone_do_not_hide_a_model_that_memorises(project, tmp_path):
         privreg.load_model(tmp_path / "evidence/candidate_model.safetensors").probabilities(
             {name: [0] for name in [*(f"x{n}" for n in range(12)), "town"]}
         )
+
+
+def test_a_pass_under_an_output_policy_approves_only_that_exposure(project, tmp_path):
+    verdict = run_steps(changed(project, profile={"outputs": {"top_k": 1}}, attack={"references": 0}), tmp_path)
+    given = {"trust": project.folder / "trust.yaml", "model": tmp_path / "evidence/candidate_model.safetensors"}
+    assert (verdict.status, verdict.outputs) == ("pass", OutputPolicy(top_k=1))
+    assert privreg.verify(tmp_path, **given, restricted_outputs=True) == verdict
+    with pytest.raises(privreg.PrivregError, match="covers only restricted outputs"):
+        privreg.verify(tmp_path, **given)
+    assert not privreg.annotate(tmp_path, **given, registry=tmp_path / "registry").approved
+    assert not (tmp_path / "approval.intoto.sigstore.json").exists()

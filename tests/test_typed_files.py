@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 from privreg.errors import InputError, PrivregError
 from privreg.project.config import Config
 from privreg.project.fleet import Fleet, Receipt
+from privreg.project.init import init
 from privreg.serving.callers import Callers, add_caller
 from privreg.signing.trust import TrustFile
 from privreg.typed_files import Settings, parse_settings
@@ -120,6 +121,19 @@ def test_every_fleet_command_names_a_misspelt_key(tmp_path, more, message):
     fleet = fleet_with(tmp_path, more)
     for results in (fleet.compile(target="kubeflow", out=tmp_path / "out"), fleet.status(), fleet.approve()):
         assert message in str(results[fleet.names[-1]])
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"dta": {}, "profile": "mixup"}, "profile: must hold"),
+        ({"dta": {"file": "a.csv"}}, "did you mean data"),
+        ({"attack": {"epochs": 3}}, "attack.epochs: is not a known key$"),
+    ],
+)
+def test_init_suggests_only_a_key_of_the_same_section(tmp_path, settings, message):
+    with pytest.raises(InputError, match=message):
+        init(tmp_path, settings=settings)
 
 
 def test_a_fleets_true_change_is_still_called_one(tmp_path):

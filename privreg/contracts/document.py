@@ -13,6 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from privreg.errors import DocumentError
 
+MOST_DOCUMENT_BYTES = 64 << 20
+_MOST_PROBLEMS = 100
 _PATTERNS: dict[str, str] = {}
 
 
@@ -73,6 +75,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def load_object(data: bytes, name: str, *, any_layout: bool = False) -> dict[str, Any]:
     """Decode a JSON object, which must be canonical unless `any_layout` is set."""
+    if len(data) > MOST_DOCUMENT_BYTES:
+        raise DocumentError(f"{name}: is over the limit of {MOST_DOCUMENT_BYTES >> 20} MiB")
     try:
         value = json.loads(data.decode(), object_pairs_hook=_without_repeats)
         rewritten = canonical(value)
@@ -87,14 +91,29 @@ def load_object(data: bytes, name: str, *, any_layout: bool = False) -> dict[str
     return value
 
 
+def _keys(schema: Any, definitions: dict[str, Any], path: tuple[int | str, ...]) -> list[str]:
+    """The keys that are allowed at `path`."""
+    if not isinstance(schema, dict):
+        return []
+    if "$ref" in schema:
+        return _keys(definitions[schema["$ref"].rpartition("/")[2]], definitions, path)
+    if choices := schema.get("anyOf") or schema.get("oneOf"):
+        return [key for choice in choices for key in _keys(choice, definitions, path)]
+    if not path:
+        return list(schema.get("properties", {}))
+    inner = schema.get("properties", {}).get(path[0]) or schema.get("items") or schema.get("additionalProperties")
+    # Within a union, the path also names the member that was tried.
+    return _keys(inner or schema, definitions, path[1:])
+
+
 def describe(error: ValidationError, model: type[BaseModel], name: str) -> list[str]:
     """One line for each problem, with the nearest right name for an unknown key."""
     schema = model.model_json_schema()
-    known = [key for part in [schema, *schema.get("$defs", {}).values()] for key in part.get("properties", {})]
     lines = []
-    for problem in error.errors():
+    for problem in error.errors()[:_MOST_PROBLEMS]:
         message = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
+            known = _keys(schema, schema.get("$defs", {}), problem["loc"][:-1])
             nearest = get_close_matches(str(problem["loc"][-1]), known, n=1)
             message = "is not a known key" + "".join(f"; did you mean {key}?" for key in nearest)
         elif problem["type"] == "missing":

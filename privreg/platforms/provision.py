@@ -43,6 +43,10 @@ def flat_trust(path: storage.PathLike) -> dict[str, str]:
             files[f"{role}-{number}.pub"] = key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
         if keys:
             settings["roles"][role]["keys"] = list(files)[-len(keys) :]
+    if revoked := trust.standing.revoked:
+        settings["revoked"] = sorted(revoked)
+    if last_days := trust.standing.last_days:
+        settings["retired"] = [{"signer": name, "last_day": day} for name, day in sorted(last_days.items())]
     for field, reference in settings.get("sigstore", {}).items():
         settings["sigstore"][field] = name = f"{field}.json"
         files[name] = storage.read(storage.locate(reference, place.parent)).decode()

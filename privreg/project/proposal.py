@@ -24,7 +24,7 @@ from privreg.evaluation.utility import class_weights
 from privreg.project.config import NEEDS_SPLIT, Config, HeldOut, Limits, Statistics, merged
 from privreg.project.sections import Attack, Change, Data, Training, gather_code
 from privreg.project.sizes import Sizes, likely
-from privreg.typed_files import S, settings_from
+from privreg.typed_files import S, refuse_unknown_keys, settings_from
 
 FEWEST_RECORDS = 400
 
@@ -138,6 +138,7 @@ def complete(given: dict[str, Any], folder: Path, where: str, more_slices: Seque
     def section(name: str, proposed: dict[str, Any], model: type[S]) -> S:
         return settings_from(merged(proposed, given.get(name) or {}), f"{where}: {name}", model)
 
+    refuse_unknown_keys(given, where, Config)
     data, training = section("data", {}, Data), section("training", {}, Training)
     mechanism = merged({"mechanism": ""}, given.get("profile") or {})["mechanism"]
     is_declared = fold(str(mechanism)) == "declared"

@@ -19,7 +19,7 @@ from privreg.signing.trust import Trust, load_trust
 from privreg.steps.annotate import record_reproduction
 from privreg.steps.approval import approval_folder, verify_approval
 from privreg.steps.reproduce import Run, compare, open_run, sign_reproduction
-from privreg.steps.reproductions import replayer, write_reproduction
+from privreg.steps.reproductions import replayer, reproductions_in, write_reproduction
 
 
 def _retrain(project: Project, run: Run, trust: Trust, evidence: Path, out: Path) -> None:
@@ -28,7 +28,7 @@ def _retrain(project: Project, run: Run, trust: Trust, evidence: Path, out: Path
         raise InputError("this pair was trained elsewhere, so privreg cannot retrain it", "Use --evidence-only.")
     if not (folder := approval_folder(project.folder, digest)).is_dir():
         raise InputError(f"{folder}: no such folder", "A replay needs the approval that the run was made under.")
-    approval = verify_approval(folder, trust, digest)
+    approval = verify_approval(folder, trust.as_of(run.verdict.evaluated_at), digest)
     from privreg.steps.retrain import retrain
 
     data = project.config.data.open(project.folder, approval.code)
@@ -69,11 +69,14 @@ def replay(
                 _retrain(project, opened, trust, copy, remeasured)
         listener(Event("progress", "Comparing with the verdict"))
         found = compare(opened, trust, remeasured)
-    file = write_reproduction(entry := sign_reproduction(found, signer), target)
+    file = write_reproduction(sign_reproduction(found, signer), target)
     if record:
         verdict = Entry(opened.signed.data, opened.signed.bundle)
+        # An earlier replay may have broken off before it was recorded, and a luckier one must not hide it.
+        beside = reproductions_in(target, trust, found.candidate_model_sha256)
         try:
-            record_reproduction(opened.verdict, verdict, entry, trust, project.registry())
+            for each in sorted(beside, key=lambda each: not each.found.failed):
+                record_reproduction(opened.verdict, verdict, each.entry, trust, project.registry())
         except PrivregError as error:
             remedy = f"The finding, {found.finding}, is in {file} but not in the registry. Use `privreg annotate`."
             raise RunError(error.problems, remedy) from error

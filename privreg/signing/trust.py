@@ -12,8 +12,8 @@ from typing import Any, Literal, Self, get_args
 from pydantic import model_validator
 
 from privreg import storage
-from privreg.contracts.document import Text, require
-from privreg.errors import InputError, Problems, SignatureError
+from privreg.contracts.document import MOST_DOCUMENT_BYTES, Text, require
+from privreg.errors import DocumentError, InputError, Problems, SignatureError
 from privreg.signing import cosign
 from privreg.signing.acceptance import Acceptance
 from privreg.signing.bundle import SUFFIX, bundle_path, read_bundle
@@ -22,7 +22,7 @@ from privreg.signing.keyless import Identity, Sigstore, claimed_identity, read_t
 from privreg.signing.keys import PublicKey, is_keyless, load_public_key, plain_reference, token_file
 from privreg.signing.signer import Signer, load_signer
 from privreg.signing.standing import Retired, Standing, key_name, load_standing
-from privreg.typed_files import Settings, read_settings
+from privreg.typed_files import Settings, read_at_most, read_settings
 
 Role = Literal["profile_owner", "policy_owner", "scorer", "utility_evaluator", "gate", "replayer"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -93,7 +93,9 @@ class Signed:
     def data(self) -> bytes:
         """For a document. Read a score file through `content.open()`."""
         with self.content.open() as file:
-            return file.read()
+            if len(data := file.read(MOST_DOCUMENT_BYTES + 1)) > MOST_DOCUMENT_BYTES:
+                raise DocumentError(f"the {self.role}'s document is over the limit of {MOST_DOCUMENT_BYTES >> 20} MiB")
+        return data
 
 
 @dataclass(frozen=True)
@@ -146,7 +148,8 @@ class Trust:
     def read(self, path: storage.Location, role: Role) -> Signed:
         if missing := [file.name for file in (path, bundle_path(path)) if not file.is_file()]:
             raise InputError(f"{missing[0]}: is missing")
-        return self.verify(Content.kept(path), storage.read(bundle_path(path)), role, path.name)
+        bundle = read_at_most(bundle_path(path), MOST_DOCUMENT_BYTES)
+        return self.verify(Content.kept(path), bundle, role, path.name)
 
     def signer(self, reference: storage.PathLike, role: Role) -> Signer:
         """Load a signer whose every bundle is trusted in `role`. A wrong key is refused before it signs."""

@@ -45,7 +45,7 @@ def open_run(verdict: storage.PathLike, evidence: storage.Location, trust: Trust
     document, signed = open_verdict(verdict, trust)
     if not isinstance(document, Decided):
         raise InputError(f"the verdict is {document.status}, so it has no figures to reproduce")
-    files = verify_files(evidence, trust)
+    files = verify_files(evidence, trust.as_of(document.evaluated_at))
     if other := [name for name, value in files.digests().items() if getattr(document, name) != value]:
         raise InputError(f"the evidence is not what this verdict was made from ({', '.join(other)})")
     return Run(document, signed, files, parse_evidence(files))
