@@ -16,7 +16,7 @@ from privreg.registry.reference import model_name, parse_reference
 from privreg.signing.trust import Trust, load_trust
 from privreg.steps.attempts import count
 from privreg.steps.history import History, check_bytes, read_history
-from privreg.steps.reproductions import trusted_reproductions
+from privreg.steps.reproductions import counted_reproductions
 from privreg.steps.verify import check_full_outputs, check_history, open_verdict, replays_beside
 
 
@@ -99,7 +99,7 @@ class _Recording:
         return self._marked(history, self.standing)
 
     def record(self, verdict: Verdict, entry: Entry, reproductions: Sequence[Entry]) -> Annotation:
-        replays = trusted_reproductions(reproductions, self.trust, self.summary.model_sha256)
+        replays = counted_reproductions(reproductions, self.trust, self.summary.model_sha256)
         held = {each.entry for each in self.history().replays} if replays else set()
         contradicted = any(each.found.failed and each.entry not in held for each in replays)
         self.until(lambda: self.withdrawn(always=contradicted))
