@@ -68,7 +68,7 @@ def test_each_image_holds_only_what_it_should():
         ).returncode
 
     assert (has(EVAL, "torch"), has(EVAL, "boto3"), has(EVAL, "pandas")) == (False, True, False)
-    assert (has(TRAIN, "torch"), has(TRAIN, "boto3"), has(TRAIN, "pytest")) == (True, False, False)
+    assert (has(TRAIN, "torch"), has(TRAIN, "mlflow"), has(TRAIN, "pytest")) == (True, False, False)
 
 
 def test_a_first_submission_to_kubeflow_passes_and_is_registered(project):

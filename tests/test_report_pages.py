@@ -106,7 +106,7 @@ def test_the_first_screen_has_the_sentence_and_every_gate(show, full):
     table = page.locator(".gates").bounding_box()
     assert table["y"] + table["height"] < 900
     cautions = " ".join(page.locator(".caution").all_inner_texts())
-    assert all(words in cautions for words in ("Self-attested", "independent replay", "the top 3", "attempt 2 of 3"))
+    assert all(words in cautions for words in ("Self-attested", "independent replay", "top 3", "attempt 2 of 3"))
 
 
 def test_a_full_page_has_every_part(show, full):

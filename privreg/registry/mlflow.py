@@ -128,12 +128,22 @@ class MlflowRegistry(Registry):
         tags = version.record.tags
         return packing.unpack((tags, key[:-3]) for key in tags if key.startswith(_VERDICT) and key.endswith(".000"))
 
+    def _tag(self, version: Version, key: str, value: str) -> None:
+        try:
+            self.client.set_model_version_tag(version.name, version.id, key, value)
+        except MlflowException as error:
+            # Two writers can both insert a new tag, and the database refuses one. Every write is read back.
+            if error.error_code != "BAD_REQUEST" or (
+                "IntegrityError" not in error.message and "UniqueViolation" not in error.message
+            ):
+                raise
+
     def add(self, version: Version, entry: Entry, annotation: Annotation) -> None:
         for key, part in packing.pack(entry, f"{_VERDICT}{entry.key}.", _WIDTH).items():
-            self.client.set_model_version_tag(version.name, version.id, key, part)
+            self._tag(version, key, part)
 
     def mark(self, version: Version, annotation: Annotation) -> None:
-        self.client.set_model_version_tag(version.name, version.id, _ANNOTATION, annotation.to_text())
+        self._tag(version, _ANNOTATION, annotation.to_text())
 
     def attempts(self, data_sha256: str) -> list[str]:
         return [version.record.description or "" for version in self.versions(attempts_name(data_sha256))]
