@@ -153,7 +153,7 @@ deploymentSpec:
           \    name=open_approval(approval.path, policy_sha256).policy.model_name\
           \ if approval else name or None,\n            # A local run's artifacts\
           \ are deleted when it ends.\n            uri=candidate.uri if in_bucket(candidate.uri)\
-          \ else None,\n        ).approved\n\n"
+          \ else None,\n        ).stands\n\n"
         env:
         - name: PRIVREG_IMAGE
           value: registry.example/privreg-eval@sha256:0000000000000000000000000000000000000000000000000000000000000000

@@ -11,8 +11,8 @@ from support import REPOSITORY, shared, write_csv
 
 from privreg.contracts.document import canonical, load_object
 from privreg.contracts.job import TableLayout
+from privreg.data.building import build_corpus
 from privreg.data.cells import read_cells
-from privreg.data.corpus import build_corpus
 from privreg.data.encoder import UNKNOWN_CLASS, Encoder
 from privreg.data.layout import propose_layout
 from privreg.data.predictions import read_predictions

@@ -20,7 +20,7 @@ from pyarrow import parquet
 from privreg.contracts.document import MOST_DOCUMENT_BYTES, load_object
 from privreg.contracts.job import TableLayout
 from privreg.data import limits
-from privreg.data.corpus import MAXIMUM_CLASSES, build_corpus
+from privreg.data.building import MAXIMUM_CLASSES, build_corpus
 from privreg.data.minimise import MOST_DELETED_BYTES, read_deleted
 from privreg.data.outcomes import read_columns
 from privreg.data.sources import open_file

@@ -16,8 +16,8 @@ from pyarrow import parquet
 from support import write_csv
 
 from privreg.contracts.job import TableLayout
+from privreg.data.building import build_corpus
 from privreg.data.cells import read_cells
-from privreg.data.corpus import build_corpus
 from privreg.data.layout import propose_layout
 from privreg.data.minimise import deleted_rows, read_deleted
 from privreg.data.outcomes import describe_outcomes

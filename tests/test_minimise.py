@@ -10,7 +10,7 @@ from support import cli, table_rows, write_csv
 
 import privreg
 from privreg.contracts.job import TableLayout
-from privreg.data.corpus import build_corpus
+from privreg.data.building import build_corpus
 from privreg.data.likeness import Neighbours, exact_duplicates
 from privreg.data.minimise import read_deleted
 from privreg.data.sources import open_dataset

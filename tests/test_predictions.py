@@ -10,8 +10,8 @@ from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 
 from privreg.contracts.job import Holdout, TableLayout
+from privreg.data.building import build_corpus
 from privreg.data.cells import cells_of
-from privreg.data.corpus import build_corpus
 from privreg.data.predictions import Predictions, read_predictions
 from privreg.data.split import make_split
 from privreg.errors import InputError

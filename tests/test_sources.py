@@ -10,7 +10,7 @@ from PIL import Image
 from support import table_rows, write_csv
 
 from privreg.contracts.job import Holdout, TableLayout
-from privreg.data.corpus import build_corpus
+from privreg.data.building import build_corpus
 from privreg.data.layout import propose_layout
 from privreg.data.sources import open_dataset, open_file
 from privreg.data.split import AUDITED, TRAINED, Role, make_split

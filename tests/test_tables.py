@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from support import table_rows, write_csv
 
 from privreg.contracts.job import TableLayout
+from privreg.data.building import build_corpus
 from privreg.data.cells import read_cells
-from privreg.data.corpus import Corpus, build_corpus
+from privreg.data.corpus import Corpus
 from privreg.data.layout import propose_layout
 from privreg.errors import InputError
 

@@ -205,5 +205,6 @@ def test_a_pass_under_an_output_policy_approves_only_that_exposure(project, tmp_
     assert privreg.verify(tmp_path, **given, restricted_outputs=True) == verdict
     with pytest.raises(privreg.PrivregError, match="covers only restricted outputs"):
         privreg.verify(tmp_path, **given)
-    assert not privreg.annotate(tmp_path, **given, registry=tmp_path / "registry").approved
+    said = privreg.annotate(tmp_path, **given, registry=tmp_path / "registry")
+    assert (said.approved, said.stands, said.only_with_outputs) == (False, True, "top 1")
     assert not (tmp_path / "approval.intoto.sigstore.json").exists()

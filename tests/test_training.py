@@ -12,8 +12,8 @@ from torch.nn.functional import cross_entropy as row_losses
 
 from privreg.contracts.job import Holdout, TableLayout
 from privreg.contracts.replay import Recipe, TrainingConfig
+from privreg.data.building import build_corpus
 from privreg.data.cells import read_cells
-from privreg.data.corpus import build_corpus
 from privreg.data.encoder import Encoder
 from privreg.data.split import AUDITED, CANARIES, TRAINED, Role, Split, make_split
 from privreg.errors import InputError, RunError

@@ -95,7 +95,8 @@ def models(
             entry.name,
             entry.model_sha256[:12],
             entry.status,
-            ("yes" if entry.approved else "no") + (" (self-attested)" if entry.self_attested else ""),
+            (f"only with {entry.only_with_outputs}" if entry.only_with_outputs else "yes" if entry.approved else "no")
+            + (" (self-attested)" if entry.self_attested else ""),
             entry.evaluated_at[:19] + "Z",
         ]
         for entry in entries

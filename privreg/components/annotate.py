@@ -36,4 +36,4 @@ def annotate(
             name=open_approval(approval.path, policy_sha256).policy.model_name if approval else name or None,
             # A local run's artifacts are deleted when it ends.
             uri=candidate.uri if in_bucket(candidate.uri) else None,
-        ).approved
+        ).stands

@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from privreg.contracts.job import TableLayout
+from privreg.data.building import check_columns
 from privreg.data.cells import SIDE_OF, Cells, Column, fold
-from privreg.data.corpus import check_columns
 from privreg.data.numbers import looks_numeric
 
 _SOMEONE = "(person|user|patient|customer|client|subject|member|account|employee|student)"

@@ -12,8 +12,8 @@ import numpy as np
 from privreg import storage
 from privreg.contracts.job import TableLayout
 from privreg.data import limits
+from privreg.data.building import build_corpus, label_columns
 from privreg.data.cells import SEPARATORS, Cells, fold, no_such_column
-from privreg.data.corpus import build_corpus, label_columns
 from privreg.data.inputs import TEXT, spool
 from privreg.data.likeness import Mask, Neighbours, exact_duplicates
 from privreg.data.sources import Source

@@ -83,7 +83,7 @@ def trained_on(project: storage.PathLike | Project, *, ids: Sequence[str] = ()) 
             for digest in dict.fromkeys(version.digest for version in versions):
                 same = [version for version in versions if version.digest == digest]
                 held = read_history(registry, same, digest, trust).held if digest else []
-                approved = any(version.annotation and version.annotation.approved for version in same)
+                approved = any(version.annotation and version.annotation.stands for version in same)
                 found.append(Affected(name, digest, approved, count(t.verdict for _, some in held for t in some)))
     if is_known and not (np.all if ids else np.any)(np.any(is_known, axis=0)):
         which = "an id that was given is" if ids else "every id in the deletion list is"

@@ -13,8 +13,9 @@ from privreg.contracts.attack import AttackPlan, Task
 from privreg.contracts.job import Holdout
 from privreg.contracts.policy import FPRS
 from privreg.contracts.utility import METRICS
+from privreg.data.building import build_corpus, label_columns
 from privreg.data.cells import TEST, TRAIN, fold
-from privreg.data.corpus import Codes, Corpus, build_corpus, label_columns
+from privreg.data.corpus import Codes, Corpus
 from privreg.data.layout import propose_layout
 from privreg.data.outcomes import describe_outcomes
 from privreg.data.split import Split, make_split, records, records_by_side

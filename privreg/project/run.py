@@ -75,9 +75,7 @@ def _record(
         check_approves(verdict, trust, said.model_sha256, replays_beside(out, verdict, trust))
     except (NotApprovedError, PolicyError) as objection:
         return objection
-    # A pass under an output policy is never annotated as approved.
-    settled = said.approved or (verdict.outputs and said.verdict_sha256 == verdict.digest())
-    return None if settled else NotApprovedError("the verdict is a pass, but the registry does not approve it")
+    return None if said.stands else NotApprovedError("the verdict is a pass, but the registry does not approve it")
 
 
 def run(

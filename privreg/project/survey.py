@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from privreg import storage
-from privreg.data.corpus import build_corpus
+from privreg.data.building import build_corpus
 from privreg.data.likeness import Neighbours, exact_duplicates
 from privreg.project.config import Project, load_project
 from privreg.scoring.exposure import as_text

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from privreg import storage
-from privreg.contracts.document import Digest, Document, ModelName, parse, sha256, validate
+from privreg.contracts.document import Digest, Document, ModelName, added, parse, sha256, validate
 from privreg.contracts.verdict import Time, Verdict
 from privreg.errors import DocumentError, InputError, PrivregError
 from privreg.registry import model_bytes
@@ -35,6 +35,12 @@ class Annotation(Document):
     failures: list[str]
     evaluated_at: Time
     verdict_sha256: Digest
+    only_with_outputs: str | None = added()
+    """Set in place of `approved` for a pass under an output policy, which a reader of that flag would not keep to."""
+
+    @property
+    def stands(self) -> bool:
+        return self.approved or self.only_with_outputs is not None
 
     @classmethod
     def of(cls, name: str, verdict: Verdict, verdict_sha256: str, *, approved: bool) -> Self:

@@ -17,7 +17,7 @@ from privreg.signing.trust import Trust, load_trust
 from privreg.steps.attempts import count
 from privreg.steps.history import History, check_bytes, read_history
 from privreg.steps.reproductions import counted_reproductions
-from privreg.steps.verify import check_full_outputs, check_history, open_verdict, replays_beside
+from privreg.steps.verify import check_history, open_verdict, replays_beside
 
 
 def _name(verdict: Verdict, *given: str | None) -> str:
@@ -32,10 +32,11 @@ def _name(verdict: Verdict, *given: str | None) -> str:
 def _standing(registry: Registry, history: History, trust: Trust) -> Annotation:
     assert history.newest
     try:
-        check_full_outputs(check_history(registry, history, trust))
+        outputs = check_history(registry, history, trust).outputs
     except (NotApprovedError, PolicyError):
         return history.withdrawal or history.newest.summary
-    return history.withdrawal or history.newest.summary.model_copy(update={"approved": True})
+    granted = {"only_with_outputs": str(outputs)} if outputs else {"approved": True}
+    return history.withdrawal or history.newest.summary.model_copy(update=granted)
 
 
 class _Recording:

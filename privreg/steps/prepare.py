@@ -7,7 +7,7 @@ from privreg.contracts.attack import AttackPlan
 from privreg.contracts.document import sha256
 from privreg.contracts.job import Job
 from privreg.data import inputs
-from privreg.data.corpus import build_corpus
+from privreg.data.building import build_corpus
 from privreg.data.sources import Source, open_file
 from privreg.data.split import Split, make_split
 from privreg.errors import PolicyError
