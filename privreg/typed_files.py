@@ -13,6 +13,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
 
 from privreg import storage
+from privreg.contracts.document import MOST_DOCUMENT_BYTES
 from privreg.contracts.document import describe
 from privreg.errors import InputError
 
@@ -42,6 +43,11 @@ def read_at_most(path: storage.Location, most: int, remedy: str = "") -> bytes:
             raise InputError(f"{path}: is over the limit of {most >> 20:,} MiB", remedy)
         file.seek(0)
         return file.read()
+
+
+def read_document(path: storage.Location) -> bytes:
+    """A JSON document or a signature bundle that anyone may have put there."""
+    return read_at_most(path, MOST_DOCUMENT_BYTES)
 
 
 def decode(data: bytes, name: str) -> str:

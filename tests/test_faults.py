@@ -158,6 +158,18 @@ def test_annotate(fault, news, folder):
         assert step().approved == verifies(folder) == (news == "pass")
 
 
+@each_fault
+def test_replay(fault, finished, project, tmp_path):
+    run, registry = shutil.copytree(finished.out, tmp_path / "run"), project.folder / "registry"
+    given = {"trust": finished.signers.trust, "model": finished.model}
+    privreg.annotate(run, registry=registry, **given)
+    for _ in fault(tmp_path, step := partial(privreg.replay, project, run=run, evidence_only=True)):
+        assert privreg.verify(run, **given) == finished.verdict
+        assert step().finding == "identical" and [each.approved for each in privreg.models(registry)] == [True]
+        beside = {file.read_bytes() for file in run.glob(f"reproduction-{'?' * 16}.json")}
+        assert beside == {file.read_bytes() for file in registry.rglob("reproduction.json")} != set()
+
+
 def test_a_killed_copy_is_no_second_model_and_is_cleared_away(gate, tmp_path):
     (store := tmp_path / "store").mkdir()
     for _ in killed(

@@ -1,5 +1,6 @@
 """`privreg replay`: honest runs are reproduced, here and on another build, and tasks that lied are caught."""
 
+import io
 import json
 import shutil
 from dataclasses import replace
@@ -95,17 +96,17 @@ def train_on_the_non_members_too(patch):
 
 def make_up_scores(patch):
     """Members trade scores with non-members, in a way that the scorer's own controls are not shown."""
-    honest, controls, read = score_files.write_scores, score_files.measure_controls, score_files.read_scores
-    true = []
+    honest, controls, true = score_files.write_scores_to, score_files.measure_controls, []
 
-    def lying(scores):
-        true.append(read(honest(scores), "scores"))
+    def lying(scores, file):
+        honest(scores, text := io.BytesIO())
+        true.append(score_files.read_scores(text.getvalue(), "scores"))
         order = np.arange(len(scores.ids))
         pairs = [np.flatnonzero(scores.is_member == side)[:150] for side in (True, False)]
         order[pairs[0]], order[pairs[1]] = pairs[1], pairs[0]
-        return honest(replace(scores, signals={name: values[order] for name, values in scores.signals.items()}))
+        honest(replace(scores, signals={name: values[order] for name, values in scores.signals.items()}), file)
 
-    patch.setattr(score_files, "write_scores", lying)
+    patch.setattr(score_files, "write_scores_to", lying)
     patch.setattr(score_files, "measure_controls", lambda _, *rest: controls(true[-1], *rest))
 
 

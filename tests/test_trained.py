@@ -3,11 +3,14 @@
 import json
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+import stores
 import torch
+from faults import each_fault
 from inprocess import changed
 from own_projects import start
 from safetensors.torch import save_file
@@ -16,6 +19,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from typer.testing import CliRunner
 
 import privreg
+from privreg import storage
 from privreg.cli.main import app
 from privreg.contracts.document import SIDES
 from privreg.contracts.profile import profile_problems
@@ -50,7 +54,7 @@ def scored(project, folder, baseline, candidate, **options):
         (folder / f"{side}.pkl").write_bytes(f"not a pickle: {side}".encode())
         table.sample(frac=1, random_state=len(side)).to_csv(folder / f"{side}.csv")
         options = {side: folder / f"{side}.pkl", f"{side}_predictions": folder / f"{side}.csv"} | options
-    return score(project, out=folder / "out", **options)
+    return score(project, **{"out": folder / "out"} | options)
 
 
 def judged(project, evidence):
@@ -197,3 +201,30 @@ def test_weights_get_raw_columns_in_the_files_order_and_named_classes(tmp_path):
 def test_settings_that_need_privregs_training_are_refused(bare, section):
     with pytest.raises(ValueError, match=r"trained elsewhere|which rows were trained on"):
         changed(bare, **section)
+
+
+@each_fault
+def test_evidence_is_whole_or_absent_after_a_fault_and_the_same_call_finishes(fault, bare, passed, tmp_path):
+    (out := tmp_path / "out").mkdir()
+    for _ in fault(out, step := partial(scored, bare, tmp_path, answers(3), answers(0))):
+        assert not (out / "evidence").exists()
+        assert judged(bare, step()).gates == passed[1].gates
+
+
+@pytest.mark.parametrize("name", ["candidate_scores.csv", "utility.json.sigstore.json"])
+def test_an_interrupted_upload_is_resumed_and_never_mixed_with_another_pairs(name, bare, passed, tmp_path, monkeypatch):
+    def until(path, *arguments, upload=storage.ObjectPath._upload, **options):
+        if path.name == name:
+            raise KeyboardInterrupt
+        return upload(path, *arguments, **options)
+
+    with stores.gcs_with_preconditions() as bucket:
+        step = partial(scored, bare, tmp_path, out=bucket / "first")
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(storage.ObjectPath, "_upload", until)
+            step(answers(3), answers(0))
+        with pytest.raises(AlreadyExistsError):
+            step(answers(3), answers(1))
+        assert judged(bare, step(answers(3), answers(0))).gates == passed[1].gates
+        with pytest.raises(AlreadyExistsError, match="already holds evidence"):
+            step(answers(3), answers(0))

@@ -14,6 +14,7 @@ from privreg.contracts.document import sha256
 from privreg.contracts.verdict import Decided, Verdict
 from privreg.errors import AlreadyExistsError, PrivregError, RunError
 from privreg.platforms.local import WORK, LocalRun
+from privreg.signing.bundle import SUFFIX, bundle_path
 from privreg.signing.publish import VERDICT, check_vacant, commit, finish_interrupted
 from privreg.signing.trust import Trust
 from privreg.steps.attest import check_unfinished
@@ -92,6 +93,27 @@ def place_folders(folders: Mapping[str, Iterable[Path]], out: storage.Location) 
             if (out / name).exists():
                 (out / name).rename(out / f"{name}.before-{datetime.now(UTC):%Y-%m-%dT%H%M%S.%fZ}")
             (staging / name).rename(out / name)
+
+
+def check_unscored(out: storage.Location) -> None:
+    """On disk the evidence appears whole. In a store it is whole once its last signature is there."""
+    last = out / "evidence" if isinstance(out, Path) else bundle_path(out / "evidence" / "utility.json")
+    for name, mark in {"evidence": last, VERDICT: out / VERDICT}.items():
+        if mark.exists():
+            raise AlreadyExistsError(f"{out}: already holds {name}", "Choose another --out.")
+
+
+def deliver_scored(folder: Path, out: storage.Location) -> None:
+    """Signing again gives other bytes, so a store keeps the signatures that an interrupted call left.
+
+    They go up after all that they sign, and a call with other files stops at the first of those.
+    """
+    with claimed(out):
+        check_unscored(out)
+        evidence = list((folder / "evidence").iterdir())
+        later = [] if isinstance(out, Path) else [file for file in evidence if file.name.endswith(SUFFIX)]
+        place_folders({"private": (folder / "private").iterdir(), "evidence": {*evidence} - {*later}}, out)
+        storage.copy_into(out / "evidence", [file for file in later if not (out / "evidence" / file.name).exists()])
 
 
 def _publish(verdicts: list[Path], trust: Trust, out: storage.Location) -> Verdict:

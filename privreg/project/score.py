@@ -11,11 +11,11 @@ from pathlib import Path
 from privreg import storage
 from privreg.contracts.document import SIDES, Side
 from privreg.data.split import Role
-from privreg.errors import AlreadyExistsError, InputError, Problems
+from privreg.errors import InputError, Problems
 from privreg.progress import Listener, Relay, stage
 from privreg.project.approved import check_approved
 from privreg.project.config import Project, load_project
-from privreg.project.delivery import claimed, place_folders
+from privreg.project.delivery import check_unscored, deliver_scored
 from privreg.project.draft import Draft, draft_approval
 from privreg.project.elsewhere import Elsewhere, as_holds, check_not_ours
 from privreg.signing import trust as trusts
@@ -125,10 +125,7 @@ def score(
             "predictions, references and classes are for a pair that was trained elsewhere, and this project's is not",
             "Start a project with `privreg init --declared`.",
         )
-    # On disk the evidence appears last and whole, and what an interrupted call left before it moves aside.
-    names = ("evidence", "verdict.json", *(() if isinstance(out, Path) else ("private",)))
-    if taken := [name for name in names if (out / name).exists()]:
-        raise AlreadyExistsError(f"{out}: already holds {taken[0]}", "Choose another --out.")
+    check_unscored(out)
     trust, problems, signers = trusts.load_trust(project.path(project.config.trust)), Problems(), {}
     for role in _SIGNERS:
         with problems.gather():
@@ -150,8 +147,5 @@ def score(
         for role, signer in signers.items():
             sign_files(sorted((work / role).iterdir()), signer)
         assemble_evidence(draft.folder, [work / role for role in _SIGNERS], [work / "models"], work / "evidence")
-        with claimed(out):
-            if (out / "evidence").exists():
-                raise AlreadyExistsError(f"{out}: already holds evidence", "Choose another --out.")
-            place_folders({name: (work / name).iterdir() for name in ("private", "evidence")}, out)
+        deliver_scored(work, out)
     return out / "evidence"

@@ -8,6 +8,7 @@ REGISTRY/.attempts/DATA/NUMBER                one line for each attempt on that 
 
 from contextlib import suppress
 
+from privreg.typed_files import read_document
 from privreg import storage
 from privreg.errors import AlreadyExistsError, InputError
 from privreg.registry import model_bytes
@@ -40,7 +41,7 @@ class FolderRegistry(Registry):
         found = []
         for folder in (self.root / name).glob("*"):
             file = folder / _ANNOTATION
-            annotation = Annotation.read(storage.read(file)) if file.exists() else None
+            annotation = Annotation.read(read_document(file)) if file.exists() else None
             if digest_in(DIGEST_PREFIX + folder.name) and (annotation or any(folder.glob("model*"))):
                 found.append(Version(name, folder.name, folder.name, annotation, folder))
         return found
@@ -59,7 +60,7 @@ class FolderRegistry(Registry):
         files = [
             file for file in version.record.glob("verdicts/*/*") if file.name in _SIGNED and _bundle(file).exists()
         ]
-        return [Entry(storage.read(file), storage.read(_bundle(file))) for file in files]
+        return [Entry(read_document(file), read_document(_bundle(file))) for file in files]
 
     def add(self, version: Version, entry: Entry, annotation: Annotation) -> None:
         folder = version.record / "verdicts" / f"{annotation.evaluated_at.replace(':', '')}-{entry.key}"
@@ -74,7 +75,7 @@ class FolderRegistry(Registry):
         return sorted((file for file in files if file.name.isdecimal()), key=lambda file: int(file.name))
 
     def attempts(self, data_sha256: str) -> list[str]:
-        return [storage.read(file).decode(errors="replace").strip() for file in self._attempts(data_sha256)]
+        return [read_document(file).decode(errors="replace").strip() for file in self._attempts(data_sha256)]
 
     def add_attempt(self, data_sha256: str, line: str) -> None:
         number = max((int(file.name) for file in self._attempts(data_sha256)), default=0) + 1

@@ -1,8 +1,9 @@
-"""The approval: a folder with the signed policy, both signed profiles the job, and a team's own code."""
+"""The approval: a folder with the signed policy, both signed profiles, the job, and a team's own code."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
+from privreg.typed_files import read_document
 from privreg import own_code, storage
 from privreg.contracts.document import SIDES, Side, parse, sha256
 from privreg.contracts.job import Job
@@ -73,7 +74,7 @@ class Approval:
 def open_approval(folder: storage.PathLike, policy_sha256: str) -> Approval:
     """Open an approval whose policy, with this digest, has been verified. The policy binds the rest."""
     folder = Path(folder)
-    files = {name: storage.read(folder / name) for name in (*SIGNED_BY, "job.json")}
+    files = {name: read_document(folder / name) for name in (*SIGNED_BY, "job.json")}
     if sha256(files["policy.json"]) != policy_sha256:
         raise PolicyError("policy.json: is not the policy that this run was started for")
     policy = parse(files["policy.json"], "policy.json", PolicyV1)

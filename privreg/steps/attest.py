@@ -6,6 +6,7 @@ approves has the model as its subject. Any other verdict's subject is verdict.js
 
 from dataclasses import dataclass
 
+from privreg.typed_files import read_document
 from privreg import storage
 from privreg.contracts.verdict import Decided, Verdict
 from privreg.errors import AlreadyExistsError, InputError, NotApprovedError, PolicyError
@@ -42,12 +43,12 @@ def _leave(
         path, statement = out / APPROVAL, Statement(subject, verdict.candidate_model_sha256, APPROVAL_TYPE, predicate)
     else:
         path, statement = out / RECORD, Statement(VERDICT, verdict.digest(), RECORD_TYPE, predicate)
-    if not (path.exists() and holds(storage.read(path), statement)):
+    if not (path.exists() and holds(read_document(path), statement)):
         try:
             storage.create(path, sign_statement(statement, signer, trust, key))
         except AlreadyExistsError:
             # A racing publisher of the same verdict signs the same statement in other bytes.
-            if not holds(storage.read(path), statement):
+            if not holds(read_document(path), statement):
                 raise
     if refusal is None:
         return Attested(str(path), APPROVAL_TYPE, None, 0)

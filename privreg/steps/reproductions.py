@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from privreg.typed_files import read_document
 from privreg import storage
 from privreg.contracts.document import parse, sha256
 from privreg.contracts.reproduction import Reproduction
@@ -50,7 +51,7 @@ def counted_reproductions(entries: Iterable[Entry], trust: Trust, model_sha256: 
 
 def reproductions_in(folder: storage.Location, trust: Trust, model_sha256: str | None) -> list[Replayed]:
     files = [file for file in folder.glob(_FILES) if bundle_path(file).exists()]
-    entries = [Entry(storage.read(file), storage.read(bundle_path(file))) for file in files]
+    entries = [Entry(read_document(file), read_document(bundle_path(file))) for file in files]
     return counted_reproductions(entries, trust, model_sha256)
 
 

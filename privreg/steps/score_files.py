@@ -1,5 +1,6 @@
 """What attacking a model leaves: its score file, the record of the attack's controls, and its most exposed members."""
 
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -7,8 +8,8 @@ import pyarrow as pa
 
 from privreg import storage
 from privreg.contracts.attack import AttackRecord, References
-from privreg.contracts.document import Side, sha256
-from privreg.contracts.scores import DIGEST_COLUMNS, Scores, read_scores, write_scores
+from privreg.contracts.document import Side
+from privreg.contracts.scores import DIGEST_COLUMNS, Scores, read_scores, write_scores_to
 from privreg.data.split import AUDITED, CANARIES, TRAINED, Split
 from privreg.evaluation.controls import agreement
 from privreg.evaluation.roc import Floats
@@ -45,9 +46,12 @@ def write_score_files(
     digests = approval.policy.model_dump(include=set(DIGEST_COLUMNS))
     digests |= {"model_sha256": model_sha256, "regularization_profile_sha256": approval.profile_sha256(side)}
     ids, slices = pa.array(split.corpus.ids).take(rows), split.corpus.slice_values(rows)
-    data = write_scores(Scores(ids, is_member, digests, signals, slices, is_canary if is_canary.any() else None))
-
-    written, trained = read_scores(data, name), None
+    scores = Scores(ids, is_member, digests, signals, slices, is_canary if is_canary.any() else None)
+    with tempfile.TemporaryFile() as file:
+        write_scores_to(scores, file)
+        storage.create_from(out / name, file, private=True)
+        file.seek(0)
+        written, trained = read_scores(file, name), None
     if references:
         margins, origin = references
         trained = References(
@@ -57,10 +61,9 @@ def write_score_files(
         )
     record = AttackRecord(
         schema_version="privreg.attack-record.v1",
-        scores_sha256=sha256(data),
+        scores_sha256=storage.file_sha256(out / name),
         references=trained,
         controls=measure_controls(written, rescore, split, np.random.default_rng(approval.profiles[side].seed)),
     )
-    storage.create(out / name, data, private=True)
     storage.create(out / f"{side}_attack.json", record.to_bytes())
     storage.create(exposure_out / f"{side}_exposed.csv", exposed_records(written), private=True)
