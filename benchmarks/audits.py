@@ -19,7 +19,7 @@ from privreg.contracts.document import SIDES, canonical, sha256
 from privreg.contracts.policy import Bindings, PairBindings
 from privreg.contracts.profile import REQUIRED_ARTIFACTS, parameters_for
 from privreg.contracts.replay import Recipe, TrainingConfig, seed_policy_sha256
-from privreg.contracts.scores import DIGEST_COLUMNS, Scores, write_scores_to
+from privreg.contracts.scores import DIGEST_COLUMNS, Scores, write_scores
 from privreg.storage import file_sha256
 
 ROLES = {
@@ -186,7 +186,7 @@ def write_audit(folder, rows, resamples=2000):
         digests["model_sha256"] = sha256(side.encode())
         digests["regularization_profile_sha256"] = policy[f"{side}_profile_sha256"]
         with (path := evidence / f"{side}_scores.csv").open("wb") as file:
-            write_scores_to(Scores(ids, is_member, digests, signals_of(rng, ease, LEAKS[side] * is_member)), file)
+            write_scores(Scores(ids, is_member, digests, signals_of(rng, ease, LEAKS[side] * is_member)), file)
         documents |= records_of(side, policy, file_sha256(path))
     for name, document in documents.items():
         (evidence / f"{name}.json").write_bytes(canonical(document))

@@ -13,8 +13,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
 
 from privreg import storage
-from privreg.contracts.document import MOST_DOCUMENT_BYTES
-from privreg.contracts.document import describe
+from privreg.contracts.document import MOST_DOCUMENT_BYTES, describe
 from privreg.errors import InputError
 
 _NULLS = ("", "~", "null", "Null", "NULL")

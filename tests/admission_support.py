@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 import requests
-from kube_support import EVAL_IMAGE, PRIVREG, ApiServer, api_server, eventually, free_port, make_certificate, running
-from support import unavailable, write_evidence
+from kube_support import EVAL_IMAGE, PRIVREG, ApiServer, api_server, eventually, make_certificate, running
+from support import free_port, unavailable, write_evidence
 
 from privreg.platforms.kube import connect
 from privreg.platforms.provision import provision_trust

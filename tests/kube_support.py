@@ -3,7 +3,6 @@
 import atexit
 import json
 import secrets
-import socket
 import subprocess
 import sys
 import tempfile
@@ -15,7 +14,7 @@ from pathlib import Path
 
 import requests
 import yaml
-from support import REPOSITORY, program
+from support import REPOSITORY, free_port, program
 
 from privreg.platforms.settings import Cluster
 
@@ -31,11 +30,6 @@ PRIVREG = [sys.executable, "-m", "privreg"]
 
 def cluster_settings(namespace, **kubeflow):
     return Cluster(images={"train": TRAIN_IMAGE, "eval": EVAL_IMAGE}, kubeflow={"namespace": namespace, **kubeflow})
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def eventually(attempt, seconds=45):

@@ -4,7 +4,6 @@ import importlib
 import importlib.util
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -17,7 +16,7 @@ from urllib.request import urlopen
 import kubeflow_registry_mock
 import pytest
 from signed_verdicts import Gate
-from support import require_loopback_only, unavailable
+from support import free_port, require_loopback_only, unavailable
 
 import privreg
 from privreg import storage
@@ -32,12 +31,6 @@ def library(name):
         return importlib.import_module(name)
     except ImportError:
         unavailable(f"{name} is not installed")
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 @contextmanager

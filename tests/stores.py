@@ -24,7 +24,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import pytest
-from support import program, require_loopback_only, unavailable
+from support import free_port, free_ports, program, require_loopback_only, unavailable
 
 from privreg import storage
 from privreg.storage.objects import connect
@@ -81,11 +81,6 @@ def for_module(store):
             yield address
 
     return pytest.fixture(scope="module")(bucket)
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
 @contextmanager
@@ -160,7 +155,7 @@ def seaweedfs():
 def gcs_emulator():
     """gcp-storage-emulator. It ignores `ifGenerationMatch`, so it cannot settle a race."""
     require("gcp_storage_emulator")
-    (port,) = free_ports(1)
+    port = free_port()
     options = ["--host=127.0.0.1", f"--port={port}", f"--default-bucket={BUCKET}", "--in-memory", "--quiet"]
     command = [sys.executable, "-m", "gcp_storage_emulator", "start", *options]
     with tempfile.TemporaryDirectory() as folder, gcs_at(port), _running(command, folder, port):

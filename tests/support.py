@@ -1,11 +1,13 @@
 """Builders that tests share: a party that holds every key, synthetic evidence and a synthetic table."""
 
 import csv
+import io
 import os
 import shutil
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -54,6 +56,20 @@ def require_loopback_only():
     """For clients that call their vendor whatever endpoint they are given."""
     if any(name != "lo" and not name.startswith(("tunl", "sit", "gre", "ip6")) for _, name in socket.if_nameindex()):
         unavailable("needs a network namespace with only loopback, as .ci/run makes")
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+
+
+def free_port():
+    return free_ports(1)[0]
+
+
+def score_bytes(scores):
+    write_scores(scores, file := io.BytesIO())
+    return file.getvalue()
 
 
 def cli(*arguments, **options):
@@ -145,7 +161,7 @@ def write_evidence(folder, *, leaks=(1.2, 0.0), rows=1200, signals=None, candida
         if signals and side == "candidate":
             columns = signals(rng, is_member)
         ids = pa.array([f"person-{row:06}" for row in range(rows)])
-        (folder / f"{side}_scores.csv").write_bytes(write_scores(Scores(ids, is_member, digests, columns)))
+        (folder / f"{side}_scores.csv").write_bytes(score_bytes(Scores(ids, is_member, digests, columns)))
         utility |= {f"{side}_model_sha256": sha256(weights), f"{side}_utility": 0.9}
     utility |= {"schema_version": "aidefend.utility-comparison.v2", "metric_id": "accuracy"}
     (folder / "utility.json").write_bytes(canonical(utility))

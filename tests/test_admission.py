@@ -10,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import requests
 from admission_support import SECONDS, SERVICES, installed
-from kube_support import PRIVREG, eventually, free_port, make_certificate
+from kube_support import PRIVREG, eventually, make_certificate
 from signed_verdicts import Gate
-from support import Signers
+from support import Signers, free_port
 
 import privreg
 from privreg.admission.stores import Stores

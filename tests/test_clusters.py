@@ -10,8 +10,8 @@ import yaml
 from backends import Kubeflow, Vertex
 from inprocess import changed
 from pods import EVAL, TRAIN, Run, all_tasks, documents, images
-from stores import answering, free_ports, gcs_emulator, require, seaweedfs
-from support import Signers, cli, write_evidence
+from stores import answering, gcs_emulator, require, seaweedfs
+from support import Signers, cli, free_port, write_evidence
 
 import privreg
 from privreg import storage
@@ -196,7 +196,7 @@ def test_submitting_stops_early_on_what_is_not_approved_or_reachable(project, mo
         with pytest.raises(InputError, match=r"roles\.replayer: is missing"):
             privreg.submit(folder, target="kubeflow")
         trust.write_text(before)
-        settings.write_text(settings.read_text().replace(backend.address, f"http://127.0.0.1:{free_ports(1)[0]}"))
+        settings.write_text(settings.read_text().replace(backend.address, f"http://127.0.0.1:{free_port()}"))
         with pytest.raises(RunError, match="cannot be reached"):
             privreg.submit(folder, target="kubeflow")
         settings.write_text(settings.read_text().replace("1" * 64, "3" * 64))

@@ -8,8 +8,8 @@ import subprocess
 from dataclasses import dataclass
 
 import pytest
-from kube_support import EVAL_IMAGE, PRIVREG, ApiServer, api_server, cluster_settings, eventually, free_port
-from support import Signers
+from kube_support import EVAL_IMAGE, PRIVREG, ApiServer, api_server, cluster_settings, eventually
+from support import Signers, free_port
 from typer.testing import CliRunner
 
 import privreg

@@ -6,8 +6,8 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from registry_sites import folder, free_port, gate, kubeflow, library, mlflow, mlflow_url, vertex
-from support import cli
+from registry_sites import folder, gate, kubeflow, library, mlflow, mlflow_url, vertex
+from support import cli, free_port, free_ports
 
 import privreg
 from privreg import storage

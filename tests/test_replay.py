@@ -96,7 +96,7 @@ def train_on_the_non_members_too(patch):
 
 def make_up_scores(patch):
     """Members trade scores with non-members, in a way that the scorer's own controls are not shown."""
-    honest, controls, true = score_files.write_scores_to, score_files.measure_controls, []
+    honest, controls, true = score_files.write_scores, score_files.measure_controls, []
 
     def lying(scores, file):
         honest(scores, text := io.BytesIO())
@@ -106,7 +106,7 @@ def make_up_scores(patch):
         order[pairs[0]], order[pairs[1]] = pairs[1], pairs[0]
         honest(replace(scores, signals={name: values[order] for name, values in scores.signals.items()}), file)
 
-    patch.setattr(score_files, "write_scores_to", lying)
+    patch.setattr(score_files, "write_scores", lying)
     patch.setattr(score_files, "measure_controls", lambda _, *rest: controls(true[-1], *rest))
 
 

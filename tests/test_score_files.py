@@ -9,8 +9,9 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import score_bytes
 
-from privreg.contracts.scores import DIGEST_COLUMNS, Scores, read_scores, write_scores, write_scores_to
+from privreg.contracts.scores import DIGEST_COLUMNS, Scores, read_scores, write_scores
 from privreg.errors import InsufficientDataError
 
 DIGESTS = dict.fromkeys(DIGEST_COLUMNS, "d" * 64)
@@ -26,9 +27,7 @@ finite = st.floats(allow_nan=False, allow_infinity=False)
 def test_scores_stay_with_their_ids(rows):
     is_member = np.arange(len(rows)) % 2 == 0
     ids = pa.array(list(rows))
-    data = write_scores(
-        Scores(ids, is_member, DIGESTS, {"a": np.array(list(rows.values()))}, {"town": ids}, ~is_member)
-    )
+    data = score_bytes(Scores(ids, is_member, DIGESTS, {"a": np.array(list(rows.values()))}, {"town": ids}, ~is_member))
     scores = read_scores(data, "file")
     assert scores.ids.to_pylist() == sorted(rows) == scores.slices["town"].to_pylist()
     assert dict(zip(sorted(rows), scores.signals["a"], strict=True)) == rows
@@ -95,9 +94,9 @@ awkward = st.text('a,"\n\ufeffé', min_size=1, max_size=8)
 @given(st.lists(awkward, min_size=2, max_size=12, unique=True), st.integers(600, 2000))
 def test_a_block_may_end_anywhere(ids, size):
     scores = Scores(pa.array(ids), np.arange(len(ids)) % 2 == 0, DIGESTS, {"a": np.arange(len(ids)) / 7})
-    whole = write_scores(scores)
+    whole = score_bytes(scores)
     with blocks_of(size):
-        assert write_scores(scores) == whole
+        assert score_bytes(scores) == whole
         found = read_scores(io.BytesIO(whole), "file")
     assert list(zip(found.ids.to_pylist(), found.signals["a"], strict=True)) == sorted(
         zip(ids, scores.signals["a"], strict=True)
@@ -122,7 +121,7 @@ def test_a_block_may_end_anywhere(ids, size):
 @pytest.mark.parametrize("size", [600, 1001, 4000])
 def test_a_fault_in_a_later_block_is_found(old, new, problem, size):
     ids = pa.array([f"id{row:02}" for row in range(20)])
-    data = write_scores(Scores(ids, np.arange(20) % 2 == 0, DIGESTS, {"a": np.arange(20.0)}))
+    data = score_bytes(Scores(ids, np.arange(20) % 2 == 0, DIGESTS, {"a": np.arange(20.0)}))
     with blocks_of(size), pytest.raises(InsufficientDataError, match=problem):
         read_scores(data.replace(old, new), "file")
 
@@ -144,7 +143,7 @@ def test_a_large_file_is_never_held_whole(tmp_path):
     scores = Scores(ids, np.arange(rows) % 2 == 0, DIGESTS, {"a": np.arange(rows) / 7})
     tracemalloc.start()
     with path.open("w+b") as file:
-        write_scores_to(scores, file)
+        write_scores(scores, file)
         file.seek(0)
         found = read_scores(file, "file")
     _, peak = tracemalloc.get_traced_memory()

@@ -6,10 +6,10 @@ import shutil
 
 import numpy as np
 import pytest
-from support import ROLE_OF, signed_files
+from support import ROLE_OF, score_bytes, signed_files
 
 from privreg.contracts.document import canonical, sha256
-from privreg.contracts.scores import read_scores, write_scores
+from privreg.contracts.scores import read_scores
 from privreg.signing.trust import ROLES
 
 
@@ -38,7 +38,7 @@ def rescore(finished, copy, rewrite):
     def apply(side, change):
         file = copy / f"{side}_scores.csv"
         scores = read_scores(file.read_bytes(), side)
-        file.write_bytes(write_scores(dataclasses.replace(scores, signals=change(scores))))
+        file.write_bytes(score_bytes(dataclasses.replace(scores, signals=change(scores))))
         finished.signers.sign(file)
         rewrite(f"{side}_attack.json", lambda record: record.update(scores_sha256=sha256(file.read_bytes())))
 

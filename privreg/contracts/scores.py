@@ -1,9 +1,9 @@
 """Score files: one row for each audited record, with one column for each attack signal.
 
-data = write_scores(scores)
-scores = read_scores(data, "candidate_scores.csv")
+write_scores(scores, file)
+scores = read_scores(file, "candidate_scores.csv")
 
-`write_scores_to` and `read_scores` also take an open file, whose text is then never in memory whole.
+A file's text is never in memory whole.
 """
 
 import io
@@ -53,12 +53,7 @@ class Scores:
     is_canary: NDArray[np.bool_] | None = None
 
 
-def write_scores(scores: Scores) -> bytes:
-    write_scores_to(scores, file := io.BytesIO())
-    return file.getvalue()
-
-
-def write_scores_to(scores: Scores, file: BinaryIO) -> None:
+def write_scores(scores: Scores, file: BinaryIO) -> None:
     """Rows are turned into text a batch at a time."""
     columns = {
         "sample_id": scores.ids,

@@ -8,11 +8,11 @@ REGISTRY/.attempts/DATA/NUMBER                one line for each attempt on that 
 
 from contextlib import suppress
 
-from privreg.typed_files import read_document
 from privreg import storage
 from privreg.errors import AlreadyExistsError, InputError
 from privreg.registry import model_bytes
 from privreg.registry.base import DIGEST_PREFIX, Annotation, Entry, Registry, Version, digest_in
+from privreg.typed_files import read_document
 
 _ANNOTATION = "annotation.json"
 _SIGNED = ("verdict.json", "reproduction.json")

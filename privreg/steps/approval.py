@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from privreg.typed_files import read_document
 from privreg import own_code, storage
 from privreg.contracts.document import SIDES, Side, parse, sha256
 from privreg.contracts.job import Job
@@ -13,6 +12,7 @@ from privreg.contracts.replay import TrainingConfig
 from privreg.errors import InputError, PolicyError, Problems, SignatureError
 from privreg.own_code import Code
 from privreg.signing.trust import Role, Trust
+from privreg.typed_files import read_document
 
 SIGNED_BY: dict[str, Role] = {
     "policy.json": "policy_owner",

@@ -6,7 +6,6 @@ approves has the model as its subject. Any other verdict's subject is verdict.js
 
 from dataclasses import dataclass
 
-from privreg.typed_files import read_document
 from privreg import storage
 from privreg.contracts.verdict import Decided, Verdict
 from privreg.errors import AlreadyExistsError, InputError, NotApprovedError, PolicyError
@@ -15,6 +14,7 @@ from privreg.signing.publish import VERDICT, check_vacant
 from privreg.signing.signer import Signer
 from privreg.signing.trust import Trust, load_trust
 from privreg.steps.verify import check_approves, check_full_outputs, open_verdict, replays_beside, verify
+from privreg.typed_files import read_document
 
 APPROVAL, APPROVAL_TYPE = "approval.intoto.sigstore.json", "urn:privreg:attestation:approval:v1"
 RECORD, RECORD_TYPE = "not-approved.intoto.sigstore.json", "urn:privreg:attestation:not-approved:v1"

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from privreg.typed_files import read_document
 from privreg import storage
 from privreg.contracts.document import parse, sha256
 from privreg.contracts.reproduction import Reproduction
@@ -15,6 +14,7 @@ from privreg.signing.bundle import bundle_path
 from privreg.signing.signer import KeySigner, Signer
 from privreg.signing.standing import key_name
 from privreg.signing.trust import EVER, RUN_SIGNERS, Trust
+from privreg.typed_files import read_document
 
 _NAME = "reproduction.json"
 _FILES = "reproduction-*.json"

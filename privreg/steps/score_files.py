@@ -9,7 +9,7 @@ import pyarrow as pa
 from privreg import storage
 from privreg.contracts.attack import AttackRecord, References
 from privreg.contracts.document import Side
-from privreg.contracts.scores import DIGEST_COLUMNS, Scores, read_scores, write_scores_to
+from privreg.contracts.scores import DIGEST_COLUMNS, Scores, read_scores, write_scores
 from privreg.data.split import AUDITED, CANARIES, TRAINED, Split
 from privreg.evaluation.controls import agreement
 from privreg.evaluation.roc import Floats
@@ -48,7 +48,7 @@ def write_score_files(
     ids, slices = pa.array(split.corpus.ids).take(rows), split.corpus.slice_values(rows)
     scores = Scores(ids, is_member, digests, signals, slices, is_canary if is_canary.any() else None)
     with tempfile.TemporaryFile() as file:
-        write_scores_to(scores, file)
+        write_scores(scores, file)
         storage.create_from(out / name, file, private=True)
         file.seek(0)
         written, trained = read_scores(file, name), None
