@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score, roc_curve
 
+from privreg.evaluation import kernels
 from privreg.evaluation.bootstrap import LANES, bootstrap
-from privreg.evaluation.kernels import CUTS, rank
+from privreg.evaluation.kernels import CUTS
 from privreg.evaluation.roc import Roc
 
 
@@ -94,4 +95,4 @@ def test_ranks_match_a_sorted_search(seed, count):
     table, cuts = rng.normal(size=(300, 2)).round(1), np.full((2, CUTS), np.inf)
     cuts[:, :count] = np.sort(rng.normal(size=(2, count)).round(1))
     expected = [np.searchsorted(*pair) for pair in zip(cuts[:, :count], table.T, strict=True)]
-    assert np.array_equal(rank(table, cuts).T, expected)
+    assert np.array_equal(kernels.rank(table, cuts).T, expected)

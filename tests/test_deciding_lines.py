@@ -289,3 +289,27 @@ def test_too_few_rows_or_canaries_on_either_side_stop_the_audit(finished, parsed
 def test_a_gate_says_which_way_its_limit_points():
     """A deployer's terms read this to tell a looser limit from a stricter one."""
     assert [gate(0, [Reading(0, 0)]).direction for gate in (gates.at_most, gates.at_least)] == ["at_most", "at_least"]
+
+
+@pytest.mark.parametrize(("mean", "spread", "stopped"), [(0.72, 0, False), (0.73, 0, True), (0.81, 0.05, False), (0.82, 0.05, True)])
+def test_a_model_may_leak_less_than_its_references_only_by_chance(mean, spread, stopped):
+    """Its AUC is 0.5, with an error of 0.0498 from 67 members. Canaries, which would raise it, do not count."""
+    rows = np.arange(400)
+    is_member, is_canary = (rows < 67) | (rows >= 350), rows >= 300
+    scores = SimpleNamespace(signals={"lira_online": 1.0 * (rows >= 350)}, is_member=is_member, is_canary=is_canary)
+    aucs = [mean - spread / math.sqrt(2), mean + spread / math.sqrt(2)]
+    assert controls._leaks_less_than(aucs, scores) == stopped
+
+
+def test_references_that_leak_far_more_stop_the_audit(finished, parsed):
+    with pytest.raises(InsufficientDataError, match="leaks far less"):
+        audit(put(parsed, "models.candidate.attack.references.attack_aucs", [0.9] * 8), finished)
+
+
+def test_a_clear_gain_that_nothing_can_check_stops_the_audit(finished, parsed):
+    unchecked = put(put(parsed, "policy.trained_elsewhere", True), "policy.attack_plan.references", 0)
+    for side in SIDES:
+        unchecked = put(unchecked, f"models.{side}.attack.references", None)
+    audit(put(unchecked, "utility.drop_interval", Interval(lower=-0.5, upper=-0.02)), finished)
+    with pytest.raises(InsufficientDataError, match="clearly better"):
+        audit(put(unchecked, "utility.drop_interval", Interval(lower=-0.5, upper=-0.021)), finished)
