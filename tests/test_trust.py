@@ -97,6 +97,10 @@ def test_the_gates_identity_holds_no_other_role(tmp_path, role):
         ("roles: {}\nsigstore:\n", "sigstore: is empty"),
         ("roles: {}\naccept:\n  limits:\n    auc:\n", "accept.limits.auc: is empty"),
         ("roles: {}\naccept: {policies: []}", "accept.policies: is empty"),
+        ("roles: {}\naccept:\n", "accept: is empty"),
+        ("roles: {}\naccept: {limits: {auc: null}}", "accept.limits.auc: is empty"),
+        ("roles: {}\nrevoked: ~", "revoked: is empty"),
+        ("roles: {}\nSigstore: NULL", "sigstore: is empty"),
     ],
 )
 def test_a_gap_never_widens_trust(tmp_path, text, message):

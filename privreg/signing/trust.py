@@ -54,7 +54,7 @@ def _blanks(value: Any, name: str = "") -> list[str]:
     """The dotted names of the entries that were left with no value."""
     if isinstance(value, dict):
         return [blank for key, item in value.items() for blank in _blanks(item, f"{name}.{key.strip().lower()}")]
-    return [name[1:]] if value in ("", []) else []
+    return [name[1:]] if value in ("", [], "~", "null", "Null", "NULL") else []
 
 
 class TrustFile(Settings):
@@ -70,7 +70,7 @@ class TrustFile(Settings):
     def _nothing_blank(cls, fields: Any, validate: Callable[[Any], Self]) -> Self:
         """A template's unset variable must not turn a term off, or put the public Sigstore in a private one's place."""
         file = validate(fields)
-        narrowing = ("accept.", "retired", "revoked")
+        narrowing = ("accept", "retired", "revoked")
         blank = [name for name in _blanks(fields) if name.startswith(narrowing) or name == "sigstore"]
         require(*((False, f"{name}: is empty, which would widen what is trusted; fill or remove it") for name in blank))
         return file
