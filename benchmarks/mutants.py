@@ -13,16 +13,22 @@ import gc
 import os
 import shutil
 import signal
+import socket
 import sys
 import tempfile
 import threading
 import time
 from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
 from types import CodeType, FunctionType
 
+import numba
 import pytest
 from _pytest.runner import runtestprotocol
+from hypothesis import Phase, settings
+
+from privreg.evaluation import kernels
 
 ROOT = Path(__file__).resolve().parent.parent
 DECIDING = [
@@ -33,7 +39,10 @@ DECIDING = [
 ]
 FOLDERS = ("contracts", "signing", "evaluation")
 TESTS = ("deciding_lines", "approving_lines", "decision", "validators", "revocation", "parser_fuzz", "verify", "trust")
-TESTS += ("signing", "documents", "releases", "score_files", "evaluate", "tampering", "bounds", "bootstrap")
+TESTS += ("signing", "documents", "releases", "score_files", "evaluate", "tampering", "bounds", "bootstrap", "cases")
+TESTS += ("exact_bounds", "attackers", "groups", "utility_intervals", "bindings", "signing_lines", "signing_keyless")
+TESTS += ("signing_process", "attestation", "publish", "large_signed_files", "signals")
+KERNELS = {name: each for name, each in vars(kernels).items() if numba.extending.is_jitted(each)}
 OPERATORS = {
     ast.Lt: [ast.LtE, ast.GtE],
     ast.LtE: [ast.Lt, ast.Gt],
@@ -100,16 +109,16 @@ def described(file, node, field, value):
     after = ast.unparse(node)
     setattr(node, field, original)
     texts = (text.partition("\n")[0][:160] for text in (before, after))
-    return f"{file.relative_to(ROOT / 'privreg')}:{node.lineno}: {'  ->  '.join(texts)}"
+    return f"{file.relative_to(ROOT / 'privreg')}:{node.lineno}:{node.col_offset}: {'  ->  '.join(texts)}"
 
 
 def in_turn(tests):
     """Quickest first, and one case of every test before a second case of any."""
     seen, turns = Counter(), []
-    for _, item in sorted(tests, key=lambda test: test[0]):
+    for cost, item in sorted(tests, key=lambda test: test[0]):
         seen[item.originalname] += 1
-        turns.append((seen[item.originalname], item))
-    return [item for _, item in sorted(turns, key=lambda turn: turn[0])]
+        turns.append((seen[item.originalname], (cost, item)))
+    return [test for _, test in sorted(turns, key=lambda turn: turn[0])]
 
 
 def codes(code):
@@ -119,6 +128,29 @@ def codes(code):
             yield from codes(each)
 
 
+def cpu_seconds():
+    """This process's, and its finished children's."""
+    return time.process_time() + sum(os.times()[2:4])
+
+
+def report_kernels(lines):
+    """Compiled code cannot be traced, so a call of a kernel counts as reaching all its lines."""
+
+    def call(kernel, *arguments):
+        lines.update((kernels.__file__, line) for *_, line in kernel.__code__.co_lines())
+        for inner in codes(kernel.__code__):
+            lines.update((kernels.__file__, line) for *_, line in inner.co_lines())
+        return kernel(*arguments)
+
+    vars(kernels).update({name: partial(call, kernel) for name, kernel in KERNELS.items()})
+
+
+def recompile(name):
+    """From the function as it now is, and never into the cache on disk."""
+    kernel = KERNELS[name]
+    setattr(kernels, name, numba.jit(kernel.signatures, **kernel.targetoptions)(kernel.py_func))
+
+
 class Mutating:
     def __init__(self, files, minutes, seconds, again):
         self.mutants = {file: list(mutants(file)) for file in files}
@@ -126,18 +158,32 @@ class Mutating:
             left = {line.split(maxsplit=1)[1] for line in again.read_text().splitlines() if " -> " in line}
             for file, made in self.mutants.items():
                 made[:] = [mutant for mutant in made if described(file, *mutant[2:]) in left]
-        self.end, self.seconds, self.forked = time.monotonic() + 60 * minutes, seconds, False
+        self.end, self.seconds, self.forked, self.shared = time.monotonic() + 60 * minutes, seconds, False, 0.0
+
+    def pytest_collection(self):
+        """One failing example is enough, and shrinking it takes seconds."""
+        settings.register_profile("unshrunk", settings.default, phases=[Phase.explicit, Phase.generate])
+        settings.load_profile("unshrunk")
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, call):
         if self.forked and call.excinfo:
             os._exit(1)
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef):
+        start = cpu_seconds()
+        try:
+            return (yield)
+        finally:
+            self.shared += (cpu_seconds() - start) * (fixturedef.scope == "session")
+
     def trace(self, items):
-        """The tests that reach each line, with their cost. Session fixtures stay set up."""
+        """The tests that reach each line, with their cost. Session fixtures stay set up, and cost a mutant nothing."""
         reached, names = defaultdict(list), {str(file) for file in self.mutants}
         for item in items:
             lines = set()
+            report_kernels(lines)
 
             def tracer(frame, event, _, lines=lines):
                 if (name := frame.f_code.co_filename) not in names:
@@ -147,23 +193,17 @@ class Mutating:
 
             for follow in (sys.settrace, threading.settrace):
                 follow(tracer)
+            start = cpu_seconds() - self.shared
             reports = self.run(item)
             for follow in (sys.settrace, threading.settrace):
                 follow(None)
             if not all(report.passed for report in reports):
                 print(f"left out, since it does not pass unchanged: {item.nodeid}", flush=True)
                 continue
+            cost = cpu_seconds() - self.shared - start
             for line in lines:
-                reached[line].append((self.cost, item))
+                reached[line].append((cost, item))
         return reached
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_call(self):
-        start = time.process_time()
-        try:
-            return (yield)
-        finally:
-            self.cost = time.process_time() - start
 
     def run(self, item):
         """With the session as what comes next, only the session's fixtures outlive the test."""
@@ -177,20 +217,24 @@ class Mutating:
         if child := os.fork():
             status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
             shutil.rmtree(scratch)
-            return {0: "survived", 2: "invalid"}.get(status, "killed")
+            return {0: "survived", 2: "invalid", -signal.SIGPROF: "hung", -signal.SIGALRM: "hung"}.get(status, "killed")
         status = 2
         try:
             self.forked = True
+            # A mutant of the code that stops a process group must be unable to join anyone else's.
+            os.setsid()
             next(iter(tests))[1].config._tmp_path_factory._basetemp = scratch
-            signal.setitimer(signal.ITIMER_PROF, 10 + 10 * self.seconds)
+            signal.setitimer(signal.ITIMER_PROF, 4 + 4 * self.seconds)
+            signal.alarm(round(20 + 10 * self.seconds))
             setattr(node, field, value)
             module = compile(ast.fix_missing_locations(tree), str(file), "exec")
             functions[str(file), name].__code__ = next(code for code in codes(module) if code.co_qualname == name)
-            start = time.process_time()
-            for item in in_turn(tests):
-                self.run(item)
-                if time.process_time() - start > self.seconds:
-                    break
+            if str(file) == kernels.__file__:
+                recompile(name)
+            start = cpu_seconds()
+            for turn, (cost, item) in enumerate(in_turn(tests)):
+                if not turn or cpu_seconds() - start + cost <= self.seconds:
+                    self.run(item)
             status = 0
         finally:
             os._exit(status)
@@ -199,6 +243,8 @@ class Mutating:
         reached, total = self.trace(session.items), Counter()
         found = (each for each in gc.get_objects() if type(each) is FunctionType)
         functions = {(each.__code__.co_filename, each.__code__.co_qualname): each for each in found}
+        # The first compilation in a process is slow, so the forks inherit one.
+        numba.njit("(float64[::1],)")(lambda values: values[0] + 1)
         gc.freeze()
         for file, made in self.mutants.items():
             tally, name = Counter(made=len(made)), file.relative_to(ROOT / "privreg")
@@ -206,9 +252,9 @@ class Mutating:
                 node = mutant[2]
                 lines = range(node.lineno, getattr(node, "test", node).end_lineno + 1)
                 tests = {test for line in lines for test in reached[str(file), line]}
-                outcome = self.outcome(file, mutant, tests, functions) if time.monotonic() < self.end else "not run"
+                outcome = self.outcome(file, mutant, tests, functions) if time.monotonic() < self.end else "not-run"
                 tally[outcome] += 1
-                if outcome not in ("killed", "not run"):
+                if outcome != "killed":
                     print(f"  {outcome} {described(file, *mutant[2:])}", flush=True)
             print(f"{name}: {dict(tally)}", flush=True)
             total += tally
@@ -224,6 +270,8 @@ def main():
     parser.add_argument("--only", nargs="+", help="files, relative to privreg/")
     parser.add_argument("pytest", nargs="*", default=[str(ROOT / f"tests/test_{name}.py") for name in TESTS])
     options, package = parser.parse_args(), ROOT / "privreg"
+    if any(name != "lo" and not name.startswith(("tunl", "sit", "gre", "ip6")) for _, name in socket.if_nameindex()):
+        parser.error("a mutant of a signer could reach a public log; use a network namespace with only loopback")
     rest = [file for folder in FOLDERS for file in sorted((package / folder).glob("*.py"))]
     files = [package / name for name in options.only or [*DECIDING, *rest]]
     plugin = Mutating(list(dict.fromkeys(files)), options.minutes, options.seconds, options.again)
