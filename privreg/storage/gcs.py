@@ -34,7 +34,11 @@ def _explained(bucket: str = "") -> Iterator[None]:
         raise StoreFailure(f"the store answered {error.code}", _ENDPOINT) from error
     except GoogleAuthError as error:
         raise StoreFailure("no usable Google credentials were found", _CREDENTIALS) from error
-    except (exceptions.RetryError, RequestException) as error:
+    except exceptions.RetryError as error:
+        last = getattr(error.cause, "response", None)
+        problem = "the store did not answer" if last is None else f"the store kept answering {last.status_code}"
+        raise StoreFailure(problem, _ENDPOINT) from error
+    except RequestException as error:
         raise StoreFailure("the store did not answer", _ENDPOINT) from error
     except DataCorruption as error:
         raise StoreFailure("the bytes were damaged on the way", "Try again.") from error
@@ -53,7 +57,7 @@ class Client:
     def __init__(self) -> None:
         self.limits = _limits()
         with _explained():
-            self.gcs = GoogleClient(project=None)
+            self.gcs = GoogleClient(project=None, extra_headers={"Cache-Control": "no-cache, no-store"})
 
     def has(self, bucket: str, key: str) -> bool:
         with _explained(bucket):
@@ -64,9 +68,13 @@ class Client:
         return False
 
     def download(self, bucket: str, key: str, into: BinaryIO) -> bool:
+        """By generation: asked by name alone, Google may serve a public object as it was an hour ago."""
         with _explained(bucket), suppress(exceptions.NotFound):
-            self.gcs.bucket(bucket).blob(key).download_to_file(into, **self.limits)
-            return True
+            if live := self.gcs.bucket(bucket).get_blob(key, **self.limits):
+                live.bucket.blob(key, generation=live.generation).download_to_file(into, **self.limits)
+                return True
+        if self.has(bucket, key):
+            raise StoreFailure("it was replaced meanwhile", "Try again.")
         return False
 
     def upload(self, bucket: str, key: str, data: BinaryIO, *, once: bool) -> bool:

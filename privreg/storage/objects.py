@@ -20,6 +20,7 @@ from privreg.storage.store import Store, StoreError, StoreFailure
 
 SCHEMES = {"gs": "gcs", "s3": "s3"}
 """The name of each scheme's module, and of the extra that installs its client."""
+_MOST_KEY_BYTES = 1024
 
 
 @cache
@@ -92,6 +93,8 @@ class ObjectPath:
 
     @contextmanager
     def _store(self, doing: str) -> Iterator[Store]:
+        if len(self.key.encode(errors="replace")) > _MOST_KEY_BYTES:
+            raise StoreError(f"{self}: its key is over {_MOST_KEY_BYTES:,} bytes", "Choose a shorter path.")
         try:
             yield connect(self.scheme)
         except StoreFailure as failure:

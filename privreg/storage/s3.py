@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 import boto3
 from botocore import exceptions
 from botocore.config import Config
+from urllib3.exceptions import HTTPError
 
 from privreg.storage.store import CONNECT_SECONDS, READ_SECONDS, StoreFailure, denied, no_bucket
 
@@ -29,12 +30,14 @@ def _explained(bucket: str = "", *, expect: str | None = None) -> Iterator[None]
             raise no_bucket(bucket) from error
         if code == "EntityTooLarge":
             raise StoreFailure("it is too large for one upload, which Amazon S3 limits to 5 GB", "") from error
-        if error.response["ResponseMetadata"].get("HTTPStatusCode") in (401, 403):
+        # An expired session is a 400.
+        if code == "ExpiredToken" or error.response["ResponseMetadata"].get("HTTPStatusCode") in (401, 403):
             raise denied(code, _CREDENTIALS) from error
         raise StoreFailure(f"the store answered {code}", _ENDPOINT) from error
     except (exceptions.NoCredentialsError, exceptions.PartialCredentialsError, exceptions.ProfileNotFound) as error:
         raise StoreFailure("no S3 credentials were found", _CREDENTIALS) from error
-    except (exceptions.ConnectionError, exceptions.HTTPClientError) as error:
+    # botocore does not wrap a TLS error in the middle of a download.
+    except (exceptions.ConnectionError, exceptions.HTTPClientError, HTTPError) as error:
         raise StoreFailure("the store did not answer", _ENDPOINT) from error
     except (exceptions.BotoCoreError, ValueError) as error:
         raise StoreFailure(f"the S3 client stopped ({type(error).__name__})", f"{_ENDPOINT} {_CREDENTIALS}") from error
@@ -57,11 +60,16 @@ class Client:
 
     def has(self, bucket: str, key: str) -> bool:
         with _explained(bucket, expect="404"):
-            self.s3.head_object(Bucket=bucket, Key=key)
+            try:
+                self.s3.head_object(Bucket=bucket, Key=key)
+            except exceptions.ClientError as error:
+                # HEAD gives a bare status. A listing tells a missing bucket from a missing key, and explains a 400.
+                if error.response["Error"].get("Code") in ("400", "404"):
+                    with _explained(bucket):
+                        # A directory bucket takes only prefixes that end in a slash.
+                        self.s3.list_objects_v2(Bucket=bucket, Prefix=f"{key}/", MaxKeys=1)
+                raise
             return True
-        # A missing bucket gives an object the same 404. Only a listing tells them apart.
-        with _explained(bucket):
-            self.s3.list_objects_v2(Bucket=bucket, Prefix=key, MaxKeys=1)
         return False
 
     def download(self, bucket: str, key: str, into: BinaryIO) -> bool:
