@@ -57,6 +57,12 @@ def test_a_hung_signer_is_stopped_with_its_children(install, tmp_path, monkeypat
     assert soon(lambda: has_ended(script) and has_ended(child))
 
 
+def test_a_killed_cosign_has_refused_no_signature(install):
+    install("kill -KILL $$")
+    with pytest.raises(RunError, match="verify-blob: was killed by signal 9"):
+        cosign.run(["verify-blob"])
+
+
 @pytest.mark.parametrize("stop", ["terminate", "kill"])
 def test_stopping_privreg_stops_the_signer(install, tmp_path, stop):
     install(HANG)

@@ -24,6 +24,8 @@ NO_LOG = ("--use-signing-config=false", "--tlog-upload=false")
 TIME_LIMIT_S = 120.0
 
 _INSTALL = f"KMS and keyless signers need cosign {' or '.join(CHECKED_VERSIONS)} on PATH."
+_NO_ROOT = "trusted root is required when using new bundle format"
+"""All that cosign gives as its error when TUF did not deliver one."""
 # Kills its process group when its input closes, as it does even if this process is killed.
 _REAPER = "import os, signal; os.read(0, 1); os.killpg(0, signal.SIGKILL)"
 
@@ -44,6 +46,19 @@ def _input(file: BinaryIO) -> dict[str, Any]:
     return {"stdin": file}
 
 
+def _failure(name: str, result: subprocess.CompletedProcess[bytes]) -> RunError | SignatureError:
+    """A `RunError` where cosign never judged the signature, so that no verdict blames the evidence."""
+    if result.returncode < 0:
+        return RunError(f"{name}: was killed by signal {-result.returncode}")
+    said = " ".join(result.stderr.decode(errors="replace").rpartition("error during command execution:")[2].split())
+    if said == _NO_ROOT:
+        return RunError(
+            f"{name}: could not fetch Sigstore's trusted root",
+            "Check the network, or name sigstore.trusted_root in the trust file.",
+        )
+    return SignatureError(f"{name}: {said[:600] or f'exit code {result.returncode}'}")
+
+
 def _execute(command: Sequence[str], data: bytes | Content = b"") -> bytes:
     """Run within the time limit. Neither cosign nor a credential helper that it started outlives the call."""
     with (
@@ -62,8 +77,7 @@ def _execute(command: Sequence[str], data: bytes | Content = b"") -> bytes:
         except subprocess.TimeoutExpired:
             raise RunError(f"cosign {command[1]}: gave no answer in {TIME_LIMIT_S:g} s, and was stopped") from None
     if result.returncode:
-        words = result.stderr.decode(errors="replace").rpartition("error during command execution:")[2].split()
-        raise SignatureError(f"cosign {command[1]}: {' '.join(words)[:600] or f'exit code {result.returncode}'}")
+        raise _failure(f"cosign {command[1]}", result)
     return result.stdout
 
 
