@@ -67,7 +67,30 @@ def test_a_bad_budget_lists_every_problem():
     assert len(raised.value.problems) == 6
 
 
-@pytest.mark.parametrize(("make", "inputs"), [(mlp, X), (reused, X), (text, TOKENS), (lambda: mlp(nn.LayerNorm(8)), X)])
+def convolution(kind, *shape, **options):
+    return nn.Sequential(nn.Unflatten(1, shape), kind(shape[0], 2, 2, **options), nn.Flatten())
+
+
+def channels_last():
+    permute = Layer(lambda _, x: x.permute(0, 3, 1, 2))
+    return nn.Sequential(nn.Linear(4, 27), nn.Unflatten(1, (3, 3, 3)), permute, nn.Conv2d(3, 2, 2), nn.Flatten())
+
+
+@pytest.mark.parametrize(
+    ("make", "inputs"),
+    [
+        (mlp, X),
+        (reused, X),
+        (text, TOKENS),
+        (lambda: mlp(nn.LayerNorm(8)), X),
+        (lambda: mlp(nn.LayerNorm(8, bias=False)), X),
+        (lambda: nn.Sequential(nn.Embedding(5, 3, padding_idx=1), nn.Flatten()), TOKENS),
+        (lambda: convolution(nn.Conv1d, 1, 4, padding="same", padding_mode="circular"), X),
+        (lambda: convolution(nn.Conv2d, 1, 2, 2, padding=1, padding_mode="reflect"), X),
+        (lambda: convolution(nn.Conv3d, 1, 1, 2, 2, padding=1, padding_mode="replicate"), X),
+        (channels_last, X),
+    ],
+)
 def test_a_step_matches_one_row_at_a_time(make, inputs, monkeypatch):
     module, inputs = make(), inputs[:12].clone()
     if inputs.is_floating_point():

@@ -11,12 +11,12 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, NamedTuple
 
 import torch
-from opacus.grad_sample import GradSampleModule
 from opacus.validators import ModuleValidator
 from torch import Tensor, nn
 from torch.autograd.graph import get_gradient_edge
 
 from privreg.errors import InputError, Problems
+from privreg.training.private_layers import RowGradientModule
 
 
 class RowGradient(NamedTuple):
@@ -155,7 +155,7 @@ def _opacus(module: nn.Module) -> Iterator[Differentiate]:
             if getattr(layer, "inplace", False):  # Backward hooks cannot follow an in-place activation.
                 undo.callback(setattr, layer, "inplace", True)
                 vars(layer)["inplace"] = False
-        wrapper = GradSampleModule(module, loss_reduction="sum")
+        wrapper = RowGradientModule(module)
         undo.callback(wrapper.to_standard_module)
         yield differentiate
 
