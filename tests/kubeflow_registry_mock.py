@@ -24,7 +24,7 @@ class Store:
         for row in self.tables[table]:
             if all(row.get(key) == value for key, value in fields.items()):
                 return row
-        raise Refusal(404, f"not found in {table}")
+        raise Refusal(404, f"no {table} found for {fields}: not found")
 
     def check(self, body):
         for key, value in body.get("customProperties", {}).items():

@@ -65,6 +65,14 @@ def test_the_newest_verdict_stands_and_all_are_kept(site):
     assert entry_of(first) in site.entries()
 
 
+def test_a_pass_under_an_output_policy_is_annotated_with_it(site):
+    outputs = {"temperature": 0.0123457, "top_k": 100_000, "bands": 1000, "label_only": False}
+    said = site.annotate(site.gate.verdict(outputs=outputs))
+    assert (said.approved, said.only_with_outputs) == (False, "temperature 0.0123457, top 100000, 1000 bands")
+    assert privreg.models(site.bare, site.name) == [said]
+    assert not site.annotate(site.gate.verdict("fail", day=2)).stands
+
+
 def test_a_verdict_speaks_of_its_own_bytes_only(site):
     others = [site.gate.weights(bytes([number])) for number in range(2)]
     site.annotate(site.gate.verdict())

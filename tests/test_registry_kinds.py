@@ -5,6 +5,7 @@ import asyncio
 import sys
 from types import SimpleNamespace
 
+import kubeflow_registry_mock
 import pytest
 from registry_sites import folder, gate, kubeflow, library, mlflow, mlflow_url, vertex
 from support import cli, free_port, free_ports
@@ -50,6 +51,7 @@ def test_a_reference_is_read(text, parts, gate):
         ("mlflow+https://me:secret@host", "holds credentials"),
         ("kubeflow+https://host?token=secret", "takes only store="),
         ("kubeflow+https://host?store=models", "absolute path"),
+        ("mlflow+https://host?store=/models", "no path outside a run"),
         ("vertex://fleet/us-east1?image=i&store=s3://b", "must be a gs:// prefix"),
         ("registry#..@1", "a model's name is"),
     ],
@@ -113,6 +115,20 @@ def test_mlflow_tags_fit_old_servers_and_can_be_searched(mlflow):
         mlflow.verify("1")
     mlflow.annotate(mlflow.gate.verdict("fail", day=2))
     assert not mlflow.backend.search_model_versions(query)
+
+
+def test_mlflow_keeps_attempts_in_order_on_a_server_that_lists_the_newest_first(mlflow, monkeypatch):
+    data = sha256(mlflow.name.encode())
+    with mlflow.open() as registry:
+        search = registry.client.search_model_versions
+        monkeypatch.setattr(
+            registry.client,
+            "search_model_versions",
+            lambda query, order_by, **page: search(query, max_results=2, **page),
+        )
+        for line in "abc":
+            registry.add_attempt(data, line)
+        assert registry.attempts(data) == ["a", "b", "c"]
 
 
 def test_mlflow_reads_a_version_logged_by_a_run(mlflow):
@@ -184,6 +200,22 @@ def test_kubeflow_lists_every_page_inside_a_running_event_loop(kubeflow):
     assert [annotation.name for annotation in asyncio.run(notebook())] == ["a", "c"]
 
 
+def test_kubeflow_does_not_take_a_gateways_404_for_the_end_of_the_record(kubeflow, monkeypatch):
+    kubeflow.annotate(verdict := kubeflow.gate.verdict())
+    kubeflow.gate.replay(verdict, "not_reproduced")
+    kubeflow.annotate(verdict)
+    answer = kubeflow.backend.answer
+
+    def lose_the_route(method, path, query, body):
+        if query.get("externalId", "").endswith("/1"):
+            raise kubeflow_registry_mock.Refusal(404, "no route matched")
+        return answer(method, path, query, body)
+
+    monkeypatch.setattr(kubeflow.backend, "answer", lose_the_route)
+    with pytest.raises(RegistryError, match="no route matched"):
+        kubeflow.verify()
+
+
 def test_a_refusal_is_an_error_and_never_an_empty_registry(kubeflow, vertex, mlflow, tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     for registry, problem in [
@@ -225,6 +257,20 @@ def test_vertex_keeps_a_label_written_between_its_read_and_its_write(vertex, mon
     monkeypatch.setattr(vertex.backend, "GetModel", get_then_someone_writes)
     assert vertex.annotate(vertex.gate.verdict()).approved
     assert vertex.theirs("1") == "risk"
+
+
+def test_vertex_lists_a_version_that_is_written_between_two_pages(vertex, monkeypatch):
+    for _ in range(3):
+        vertex.register_theirs("gs://theirs/model")
+    listing = vertex.backend.ListModelVersions
+
+    def list_then_someone_writes(request):
+        page = listing(request)
+        vertex.backend.version(f"{request.name}@3").etag += "e"
+        return page
+
+    monkeypatch.setattr(vertex.backend, "ListModelVersions", list_then_someone_writes)
+    assert [version.id for version in vertex.versions()] == ["1", "2", "3"]
 
 
 def test_vertex_uses_the_regional_endpoint_and_default_credentials(vertex, monkeypatch):

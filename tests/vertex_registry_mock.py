@@ -34,6 +34,12 @@ def page(response, field, rows, request):
     return response(**{field: rows[end - PAGE : end]}, next_page_token=str(end) if end < len(rows) else "")
 
 
+def ordered(models, request):
+    """No order is promised unless it is asked for, so this takes the worst: the most often updated come first."""
+    require(request.order_by in ("", "create_time"))
+    return models if request.order_by else sorted(models, key=lambda model: -len(model.etag))
+
+
 class Service:
     def __init__(self):
         self.versions, self.model_labels, self.evaluations = {}, {}, {}
@@ -76,11 +82,11 @@ class Service:
         require(match := re.fullmatch('(?:display_name="([^"]+)")?', request.filter))
         rows = [api.Model(self.shown(self.version(path)), name=path) for path in self.versions]
         rows = [row for row in rows if match[1] in (None, row.display_name)]
-        return page(api.ListModelsResponse, "models", rows, request)
+        return page(api.ListModelsResponse, "models", ordered(rows, request), request)
 
     def ListModelVersions(self, request):
         rows = [self.shown(version) for version in self.versions[request.name]]
-        return page(api.ListModelVersionsResponse, "models", rows, request)
+        return page(api.ListModelVersionsResponse, "models", ordered(rows, request), request)
 
     def GetModel(self, request):
         return self.shown(self.version(request.name))

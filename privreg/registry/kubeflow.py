@@ -9,6 +9,7 @@ initializer takes a version's newest artifact for the model.
 import asyncio
 import itertools
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -29,6 +30,7 @@ _ATTEMPT = "privreg.attempt"
 _PART = "privreg.part."
 # On PostgreSQL, older servers index every string value, and an index row holds about 2,700 bytes.
 _WIDTH = 2000
+_NO_ARTIFACT = re.compile(r"no (\w+ )?artifacts found")
 _TOKEN_VARIABLE = "KF_PIPELINES_SA_TOKEN_PATH"
 _POD_TOKEN = Path("/var/run/secrets/kubernetes.io/serviceaccount/token")
 _Service = api.ModelRegistryServiceApi
@@ -140,8 +142,8 @@ class KubeflowRegistry(Registry):
             for number in itertools.count():
                 yield self._call(_Service.find_artifact, external_id=f"privreg/{owner}/{number}").actual_instance
         except NotFoundException as error:
-            # The server's own 404 is JSON. One from a proxy that lost its route would hide the later verdicts.
-            if not (error.body or "").lstrip().startswith("{"):
+            # Only the server's own 404 ends the list. One from a gateway that lost its route would hide the rest.
+            if not _NO_ARTIFACT.search(error.body or ""):
                 raise
 
     def _append(self, owner: str, description: str, values: Mapping[str, str]) -> None:

@@ -97,7 +97,8 @@ class MlflowRegistry(Registry):
                 found,
                 tuple(alias for alias, number in aliases.items() if str(number) == str(found.version)),
             )
-            for found in _pages(search)
+            # A server before 2.2 ignores the order asked for, and would make the newest attempt the first.
+            for found in sorted(_pages(search), key=lambda found: int(found.version))
         ]
 
     def register(self, name: str, digest: str, model: storage.Location, uri: str | None) -> None:

@@ -75,6 +75,8 @@ def _options(place: str, query: str, allowed: set[str]) -> dict[str, str]:
         raise InputError(f"{place}: after `?` it takes only {' and '.join(f'{key}=...' for key in sorted(allowed))}")
     if not options.get("store", "/").startswith((*_BUCKETS, "/")):
         raise InputError(f"{place}: store: must be a gs:// or s3:// prefix, or an absolute path")
+    if place.startswith("mlflow+") and options.get("store", "").startswith("/"):
+        raise InputError(f"{place}: store: must be a gs:// or s3:// prefix, as MLflow registers no path outside a run")
     if "image" in options and not options.get("store", "gs://").startswith("gs://"):
         raise InputError(f"{place}: store: must be a gs:// prefix, as Vertex AI serves from nowhere else")
     return options

@@ -34,8 +34,11 @@ _METRICS_SCHEMA = "gs://google-cloud-aiplatform/schema/modelevaluation/classific
 _SECONDS_TO_UPLOAD = 1800
 # The client repeats nothing by itself, not even a read that met a quota or a passing outage.
 _READING: dict[str, Any] = {"timeout": SECONDS_A_CALL, "retry": Retry(timeout=SECONDS_A_CALL)}
+# The API promises no order unless asked. In one by last update, a write moves a row to a page that was already read.
+_STABLE = {"order_by": "create_time"}
 _DIGESTS = {"model": "model_sha256", "verdict": "verdict_sha256"}
 _FLAGS = {"approved": "approved", "self-attested": "self_attested"}
+_OUTPUTS = "only-with-outputs"
 _TIME = re.compile(r"(.{10})t(..)-(..)-(..)-(.{6})z")
 
 
@@ -44,6 +47,8 @@ def to_labels(annotation: Annotation) -> dict[str, str]:
     labels = {"status": annotation.status, "evaluated-at": re.sub("[:.]", "-", annotation.evaluated_at.lower())}
     labels |= {key: str(getattr(annotation, field)).lower() for key, field in _FLAGS.items()}
     labels |= {f"failure-{number:02}": gate for number, gate in enumerate(annotation.failures)}
+    if annotation.only_with_outputs:
+        labels[_OUTPUTS] = annotation.only_with_outputs.translate(str.maketrans(", .", "--_"))
     for key, field in _DIGESTS.items():
         labels |= {f"{key}-1": getattr(annotation, field)[:32], f"{key}-2": getattr(annotation, field)[32:]}
     return {_LABEL + key: value for key, value in labels.items()}
@@ -60,6 +65,8 @@ def from_labels(name: str, labels: dict[str, str]) -> Annotation | None:
         **{field: ours.get(key) == "true" for key, field in _FLAGS.items()},
         **{field: ours.get(f"{key}-1", "") + ours.get(f"{key}-2", "") for key, field in _DIGESTS.items()},
     }
+    if outputs := ours.get(_OUTPUTS):
+        fields["only_with_outputs"] = outputs.replace("--", ", ").translate(str.maketrans("-_", " ."))
     return Annotation.read(canonical(fields))
 
 
@@ -85,7 +92,7 @@ class VertexRegistry(Registry):
         return "projects/{}/locations/{}".format(*self.reference.address.split("/"))
 
     def _models(self, name: str | None = None) -> list[api.Model]:
-        request = {"parent": self.parent, "filter": f'display_name="{name}"' if name else ""}
+        request = {"parent": self.parent, "filter": f'display_name="{name}"' if name else "", **_STABLE}
         return list(self.client.list_models(request, **_READING))
 
     def check(self) -> None:
@@ -106,7 +113,7 @@ class VertexRegistry(Registry):
                 tuple(found.version_aliases),
             )
             for model in self._models(name)
-            for found in self.client.list_model_versions(name=model.name.partition("@")[0], **_READING)
+            for found in self.client.list_model_versions({"name": model.name.partition("@")[0], **_STABLE}, **_READING)
         ]
 
     def register(self, name: str, digest: str, model: storage.Location, uri: str | None) -> None:
