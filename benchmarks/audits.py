@@ -20,6 +20,7 @@ from privreg.contracts.policy import Bindings, PairBindings
 from privreg.contracts.profile import REQUIRED_ARTIFACTS, parameters_for
 from privreg.contracts.replay import Recipe, TrainingConfig, seed_policy_sha256
 from privreg.contracts.scores import DIGEST_COLUMNS, Scores, write_scores
+from privreg.evaluation.roc import Roc
 from privreg.storage import file_sha256
 
 ROLES = {
@@ -131,7 +132,7 @@ def policy_of(resamples):
     }
 
 
-def records_of(side, policy, scores_sha256):
+def records_of(side, policy, scores_sha256, attack_auc):
     mechanism, strength = MECHANISMS[side]
     config = TrainingConfig(recipe=RECIPE, mechanism=mechanism, strength=strength, seed=0)
     origin = {"profile_sha256": policy[f"{side}_profile_sha256"], "training_code_sha256": RECIPE.binding(SOURCE)}
@@ -153,7 +154,7 @@ def records_of(side, policy, scores_sha256):
     attack = {
         "schema_version": "privreg.attack-record.v1",
         "scores_sha256": scores_sha256,
-        "references": origin | {"attack_aucs": [0.55] * PLAN.references, "agreement": 0.9},
+        "references": origin | {"attack_aucs": [attack_auc] * PLAN.references, "agreement": 0.9},
         "controls": controls | {"records_on_both_sides": 0, "recheck_mismatches": 0},
     }
     return {f"{side}_profile": profile_of(side), f"{side}_replay": replay, f"{side}_attack": attack}
@@ -185,9 +186,10 @@ def write_audit(folder, rows, resamples=2000):
         digests = {name: policy.get(name) for name in DIGEST_COLUMNS}
         digests["model_sha256"] = sha256(side.encode())
         digests["regularization_profile_sha256"] = policy[f"{side}_profile_sha256"]
+        signals = signals_of(rng, ease, LEAKS[side] * is_member)
         with (path := evidence / f"{side}_scores.csv").open("wb") as file:
-            write_scores(Scores(ids, is_member, digests, signals_of(rng, ease, LEAKS[side] * is_member)), file)
-        documents |= records_of(side, policy, file_sha256(path))
+            write_scores(Scores(ids, is_member, digests, signals), file)
+        documents |= records_of(side, policy, file_sha256(path), float(Roc.of(signals["lira_online"], is_member).auc))
     for name, document in documents.items():
         (evidence / f"{name}.json").write_bytes(canonical(document))
     for role, patterns in ROLES.items():

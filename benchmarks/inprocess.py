@@ -31,15 +31,15 @@ def run_steps(project, out, cache=""):
     trust = load_trust(trust_file)
     approval = verify_approval(folder, trust, file_sha256(folder / "policy.json"))
     dataset, signed = out / "dataset", out / "signed"
-    draft = draft_approval(project)
+    draft, device = draft_approval(project), project.config.device
     prepare_data(approval, draft.data(), dataset)
     for side in SIDES:
         references, scores = out / f"{side}_references", out / f"{side}_scores"
-        train.train(approval, side, dataset, "cpu", out / side, cache)
-        train.references(approval, side, dataset, "cpu", references, cache=cache)
-        score(approval, side, dataset, out / side, [references], "cpu", scores, out / "private")
+        train.train(approval, side, dataset, device, out / side, cache)
+        train.references(approval, side, dataset, device, references, cache=cache)
+        score(approval, side, dataset, out / side, [references], device, scores, out / "private")
         sign_evidence(scores, "scorer", trust, project.key("scorer"), signed)
-    compare_utility(approval, dataset, {side: out / side for side in SIDES}, "cpu", out / "utility")
+    compare_utility(approval, dataset, {side: out / side for side in SIDES}, device, out / "utility")
     sign_evidence(out / "utility", "utility_evaluator", trust, project.key("utility_evaluator"), signed)
     assemble_evidence(folder, [signed], [out / side for side in SIDES], out / "evidence")
     return privreg.evaluate(out / "evidence", trust=trust_file, key=project.key("gate"), out=out)

@@ -93,11 +93,11 @@ def start(folder, glue=GLUE, **options):
     return privreg.init(folder, **options)
 
 
-def trainer_of(project, mechanism="none", strength=0.0, **recipe):
+def trainer_of(project, mechanism="none", strength=0.0, device="auto", **recipe):
     draft = draft_approval(project)
     recipe = draft.job.recipe.model_copy(update=recipe)
     config = TrainingConfig(recipe=recipe, mechanism=mechanism, strength=strength, seed=project.config.seed)
-    return Trainer(draft.split, config, choose_device("cpu"), draft.code)
+    return Trainer(draft.split, config, choose_device(device), draft.code)
 
 
 def pictures(count=1200, labels=(3, 7, 20)):

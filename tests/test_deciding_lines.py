@@ -291,7 +291,9 @@ def test_a_gate_says_which_way_its_limit_points():
     assert [gate(0, [Reading(0, 0)]).direction for gate in (gates.at_most, gates.at_least)] == ["at_most", "at_least"]
 
 
-@pytest.mark.parametrize(("mean", "spread", "stopped"), [(0.72, 0, False), (0.73, 0, True), (0.81, 0.05, False), (0.82, 0.05, True)])
+@pytest.mark.parametrize(
+    ("mean", "spread", "stopped"), [(0.72, 0, False), (0.73, 0, True), (0.81, 0.05, False), (0.82, 0.05, True)]
+)
 def test_a_model_may_leak_less_than_its_references_only_by_chance(mean, spread, stopped):
     """Its AUC is 0.5, with an error of 0.0498 from 67 members. Canaries, which would raise it, do not count."""
     rows = np.arange(400)

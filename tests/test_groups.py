@@ -61,7 +61,11 @@ def test_a_group_is_judged_by_its_worst_attacker_either_way_round():
     sliced = groups.slice_figures(SliceRows({"x=a": np.arange(80)}, []), scores, is_member, TAIL)["x=a"]
     for figures, rows in [(canaries.figures, slice(None)), (sliced, slice(80))]:
         roc, worst = Roc.of(leak[rows], is_member[rows]), figures["candidate"]
-        assert (worst.attacker, worst.auc, worst.auc_upper) == ("b", roc.auc, pytest.approx(bounds.auc_upper(roc, TAIL)))
+        assert (worst.attacker, worst.auc, worst.auc_upper) == (
+            "b",
+            roc.auc,
+            pytest.approx(bounds.auc_upper(roc, TAIL)),
+        )
         assert figures["baseline"].auc < 0.7
     assert canaries.epsilon_at_least["candidate"] > canaries.epsilon_at_least["baseline"] == 0
 

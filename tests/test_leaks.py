@@ -56,9 +56,9 @@ def test_keys_ids_and_rows_are_only_in_files_that_their_owner_alone_can_read(tmp
     privreg.approve(project)
 
     # Tasks' artifacts and metadata last only as long as the run, so they are copied, with their modes, as it ends.
-    deliver = (running := importlib.import_module("privreg.project.run"))._deliver
+    deliver = (running := importlib.import_module("privreg.project.run")).deliver
     monkeypatch.setattr(
-        running, "_deliver", lambda run, *rest: shutil.copytree(run.root, home / "tasks") and deliver(run, *rest)
+        running, "deliver", lambda run, *rest: shutil.copytree(run.root, home / "tasks") and deliver(run, *rest)
     )
     verdict = privreg.run(project, out=out, listener=events.append)
     assert verdict.status in ("pass", "fail")

@@ -1,4 +1,4 @@
-"""Each check on a signer, on its own, with a stand-in that records what cosign is asked. benchmarks/mutants.py runs these."""
+"""Each check on a signer, on its own, with a stand-in that records what cosign is asked."""
 
 import base64
 import json
@@ -65,7 +65,9 @@ def private(tmp_path):
     files = {name: tmp_path / name for name in ("trusted_root", "signing_config")}
     for file in (*files.values(), tmp_path / "token"):
         file.write_text(file.name)
-    return lambda **fields: trust_of(tmp_path, **{"roles": {"gate": {"identities": [GATE]}}, "sigstore": files} | fields)
+    return lambda **fields: trust_of(
+        tmp_path, **{"roles": {"gate": {"identities": [GATE]}}, "sigstore": files} | fields
+    )
 
 
 @pytest.mark.parametrize(("entries", "timestamps"), [([], True), ([{}], True), ([{"inclusionPromise": {}}], False)])
@@ -78,7 +80,10 @@ def test_cosign_checks_a_listed_identity_against_the_trust_files_root(program, p
 
 
 def test_a_certificate_counts_only_if_it_is_listed_current_and_verified(program, private):
-    for roots, role, message in [(private(), "scorer", "lists for scorer"), (private(revoked=[NAME]), "gate", "revoked")]:
+    for roots, role, message in [
+        (private(), "scorer", "lists for scorer"),
+        (private(revoked=[NAME]), "gate", "revoked"),
+    ]:
         with pytest.raises(SignatureError, match=message):
             roots.verify(DATA, program.bundle, role, "file")
     program.refuses = True

@@ -28,7 +28,7 @@ def threads():
 
 
 def references(project, **options):
-    trainer, holdout = trainer_of(project, "input_noise", 0.3), project.config.holdout
+    trainer, holdout = trainer_of(project, "input_noise", 0.3, "cpu"), project.config.holdout
     membership = reference_membership(2 * holdout.non_members, 6, 1)
 
     def keep(network):

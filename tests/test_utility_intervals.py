@@ -33,7 +33,9 @@ def unseen(rows):
 
 
 def mean_recall(flags, logits):
-    return np.mean([np.mean((logits[rows, n] > 0) == has) for n in (0, 1) for has in (0, 1) for rows in [flags[:, n] == has]])
+    return np.mean(
+        [np.mean((logits[rows, n] > 0) == has) for n in (0, 1) for has in (0, 1) for rows in [flags[:, n] == has]]
+    )
 
 
 @pytest.mark.parametrize(
@@ -73,7 +75,9 @@ def test_the_unseen_event_is_sized_by_the_rarest_class():
 def test_a_class_or_label_that_no_row_has_earns_nothing():
     said = np.eye(3)[[0, 2, 1, 1]]
     assert measured("f1", "classification", np.array([0, 0, 1, 1]), [said] * 2).candidate == pytest.approx(5 / 6)
-    assert measured("f1", "multilabel", np.eye(2)[[0, 1, 1]], [np.eye(2)[[1, 1, 1]]] * 2).candidate == pytest.approx(0.4)
+    assert measured("f1", "multilabel", np.eye(2)[[0, 1, 1]], [np.eye(2)[[1, 1, 1]]] * 2).candidate == pytest.approx(
+        0.4
+    )
     useless = measured("r2", "regression", VALUES, [VALUES, -VALUES])
     assert (useless.candidate, useless.candidate_interval.lower, useless.drop_interval.upper) == (0, 0, 1)
     assert measured("r2", "regression", np.ones((9, 1)), [np.zeros((9, 1))] * 2).candidate == 0

@@ -4,6 +4,7 @@ import importlib
 import pkgutil
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -57,7 +58,10 @@ def pipeline_yaml(cluster: Cluster, target: str, graph: str = "gate", *, cache: 
 @lru_cache(maxsize=64)
 def _compiled(cluster: str, target: str, graph: str, cache: bool) -> bytes:
     """Models differ only in the pipeline's parameters, so a fleet compiles once for each cluster section."""
-    return _yaml(GRAPHS[graph](PLACEMENTS[target](Cluster.model_validate_json(cluster), cache=cache)))
+    placement = PLACEMENTS[target](Cluster.model_validate_json(cluster), cache=cache)
+    # kfp reads the source of every frame on the stack, for each task. A new thread has few frames.
+    with ThreadPoolExecutor(1) as pool:
+        return _yaml(pool.submit(GRAPHS[graph], placement).result())
 
 
 def component_yamls(images: Images) -> dict[str, bytes]:
