@@ -70,7 +70,7 @@ class Language(nn.Module):
         self.words, self.places, self.head = nn.Embedding(40, 16), nn.Embedding(16, 16), nn.Linear(32, 40)
 
     def forward(self, input_ids, attention_mask):
-        each = self.words(input_ids) + self.places(torch.arange(input_ids.shape[1]))
+        each = self.words(input_ids) + self.places(torch.arange(input_ids.shape[1], device=input_ids.device))
         return self.head(torch.cat([each, each.cumsum(dim=1).tanh()], dim=2))
 
 

@@ -57,7 +57,11 @@ class Pod:
             sandbox += ["--bind", self.folder / name, f"/{name}"]
         for target, source in readable.items():
             sandbox += ["--ro-bind", source, target]
-        variables = {"PATH": f"{environment}/bin:/usr/bin:/bin", "HOME": "/tmp", "NUMBA_CACHE_DIR": "/tmp/numba"}
+        # An image is built with its bytecode and kernels. Here one pod compiles them for the rest.
+        (compiled := environment / "compiled").mkdir(exist_ok=True)
+        sandbox += ["--bind", compiled, "/compiled"]
+        variables = {"PATH": f"{environment}/bin:/usr/bin:/bin", "HOME": "/tmp"}
+        variables |= dict.fromkeys(["PYTHONPYCACHEPREFIX", "NUMBA_CACHE_DIR"], "/compiled")
         variables |= {entry["name"]: entry["value"] for entry in env} | self.variables
         sandbox += ["--remount-ro", "/", "--chdir", "/tmp"]
         return subprocess.run([*sandbox, *command], env=variables, capture_output=True, text=True, timeout=300)

@@ -268,7 +268,8 @@ def test_one_models_failure_does_not_stop_the_fleet(project, tmp_path):
         ]
 
         assert cli("fleet", "submit", file, "--target", "kubeflow").returncode == 1
-        assert [run.arguments for run in backend.runs] == [run["arguments"] for run in runs.values()]
+        compiled = [{"cache_uri": ""} | run["arguments"] for run in runs.values()]
+        assert [run.arguments for run in backend.runs] == compiled
         assert cli("fleet", "status", file, "--model", "north", "--model", "south").returncode == 5
 
         backend.runs[0].states, backend.runs[0].ended = {"train": "FAILED"}, True

@@ -135,7 +135,7 @@ def test_stacked_and_single_modules_agree(table, recipe, mechanism):
     membership = reference_membership(2 * table.config.holdout.non_members, 4, 1)
 
     def state(network):
-        return {name: tensor.numpy() for name, tensor in network.state().items()}
+        return {name: tensor.cpu().numpy() for name, tensor in network.state().items()}
 
     assert stack_size(trainer) >= 4
     stack, single = (train_references(trainer, membership, numbers, state) for numbers in (range(4), [2]))
