@@ -98,7 +98,9 @@ def weights(trainer, numbers=None, **options):
     if numbers is None:
         return weights_in(trainer.train(**options).model)
     membership = reference_membership(2 * len(trainer.split.one_row_each(Role.NON_MEMBER)), 4, 1)
-    return train_references(trainer, membership, numbers, lambda net: {n: t.cpu().numpy() for n, t in net.state().items()})
+    return train_references(
+        trainer, membership, numbers, lambda net: {n: t.cpu().numpy() for n, t in net.state().items()}
+    )
 
 
 def weights_in(model):
