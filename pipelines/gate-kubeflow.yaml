@@ -124,8 +124,9 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 264600s
             maxRetryCount: 2
+            policy: POLICY_ALWAYS
           taskInfo:
             name: annotate
         enforce:
@@ -164,8 +165,9 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 264600s
             maxRetryCount: 2
+            policy: POLICY_ALWAYS
           taskInfo:
             name: report
     inputDefinitions:
@@ -216,8 +218,9 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 264600s
             maxRetryCount: 2
+            policy: POLICY_ALWAYS
           taskInfo:
             name: annotate-2
         enforce-2:
@@ -261,8 +264,9 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 264600s
             maxRetryCount: 2
+            policy: POLICY_ALWAYS
           taskInfo:
             name: 'replay: prepare'
         remeasure:
@@ -320,8 +324,9 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 324000s
             maxRetryCount: 2
+            policy: POLICY_ALWAYS
           taskInfo:
             name: 'replay: attack'
         report-2:
@@ -342,8 +347,9 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 264600s
             maxRetryCount: 2
+            policy: POLICY_ALWAYS
           taskInfo:
             name: report-2
         reproduce:
@@ -368,8 +374,9 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 264600s
             maxRetryCount: 2
+            policy: POLICY_ALWAYS
           taskInfo:
             name: 'replay: compare and sign'
         train-3:
@@ -398,8 +405,9 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 324000s
             maxRetryCount: 2
+            policy: POLICY_ALWAYS
           taskInfo:
             name: 'replay: train baseline'
         train-4:
@@ -428,8 +436,9 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 324000s
             maxRetryCount: 2
+            policy: POLICY_ALWAYS
           taskInfo:
             name: 'replay: train candidate'
         train-references-5:
@@ -464,8 +473,9 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 324000s
             maxRetryCount: 2
+            policy: POLICY_ALWAYS
           taskInfo:
             name: 'replay: references for baseline, 1 of 2'
         train-references-6:
@@ -500,8 +510,9 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 324000s
             maxRetryCount: 2
+            policy: POLICY_ALWAYS
           taskInfo:
             name: 'replay: references for baseline, 2 of 2'
         train-references-7:
@@ -536,8 +547,9 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 324000s
             maxRetryCount: 2
+            policy: POLICY_ALWAYS
           taskInfo:
             name: 'replay: references for candidate, 1 of 2'
         train-references-8:
@@ -572,8 +584,9 @@ components:
           retryPolicy:
             backoffDuration: 30s
             backoffFactor: 2.0
-            backoffMaxDuration: 3600s
+            backoffMaxDuration: 324000s
             maxRetryCount: 2
+            policy: POLICY_ALWAYS
           taskInfo:
             name: 'replay: references for candidate, 2 of 2'
     inputDefinitions:
@@ -3415,8 +3428,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 324000s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: compare utility
       condition-branches-1:
@@ -3486,8 +3500,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 264600s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: check attempts
       count-attempt-2:
@@ -3518,8 +3533,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 264600s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: count-attempt-2
       evaluate:
@@ -3573,8 +3589,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 264600s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: evaluate
       importer:
@@ -3587,7 +3604,7 @@ root:
             uri:
               componentInputParameter: approval_uri
         taskInfo:
-          name: approval
+          name: importer
       importer-2:
         cachingOptions:
           enableCache: true
@@ -3598,7 +3615,7 @@ root:
             uri:
               componentInputParameter: data_uri
         taskInfo:
-          name: data
+          name: importer-2
       prepare-data:
         cachingOptions:
           enableCache: true
@@ -3627,8 +3644,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 264600s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: prepare-data
       score:
@@ -3680,8 +3698,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 324000s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: attack baseline
       score-2:
@@ -3733,8 +3752,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 324000s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: attack candidate
       sign:
@@ -3761,8 +3781,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 264600s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: sign baseline scores
       sign-2:
@@ -3789,8 +3810,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 264600s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: sign candidate scores
       sign-3:
@@ -3817,8 +3839,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 264600s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: sign utility
       train:
@@ -3856,8 +3879,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 324000s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: train baseline
       train-2:
@@ -3895,8 +3919,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 324000s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: train candidate
       train-references:
@@ -3940,8 +3965,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 324000s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: references for baseline, 1 of 2
       train-references-2:
@@ -3985,8 +4011,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 324000s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: references for baseline, 2 of 2
       train-references-3:
@@ -4030,8 +4057,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 324000s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: references for candidate, 1 of 2
       train-references-4:
@@ -4075,8 +4103,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 324000s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: references for candidate, 2 of 2
       verify-approval:
@@ -4097,8 +4126,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 264600s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: verify-approval
   inputDefinitions:

@@ -3529,7 +3529,7 @@ root:
             uri:
               componentInputParameter: approval_uri
         taskInfo:
-          name: approval
+          name: importer
       importer-2:
         cachingOptions:
           enableCache: true
@@ -3540,7 +3540,7 @@ root:
             uri:
               componentInputParameter: data_uri
         taskInfo:
-          name: data
+          name: importer-2
       prepare-data:
         cachingOptions:
           enableCache: true

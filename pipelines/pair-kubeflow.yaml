@@ -350,8 +350,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 264600s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: annotate
       enforce:
@@ -399,8 +400,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 264600s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: evaluate
       importer:
@@ -413,7 +415,7 @@ root:
             uri:
               componentInputParameter: evidence_uri
         taskInfo:
-          name: evidence
+          name: importer
       report:
         cachingOptions: {}
         componentRef:
@@ -432,8 +434,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 264600s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: report
   inputDefinitions:

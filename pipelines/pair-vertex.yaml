@@ -415,7 +415,7 @@ root:
             uri:
               componentInputParameter: evidence_uri
         taskInfo:
-          name: evidence
+          name: importer
       report:
         cachingOptions: {}
         componentRef:

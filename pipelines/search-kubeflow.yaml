@@ -409,7 +409,7 @@ root:
             uri:
               componentInputParameter: search_uri
         taskInfo:
-          name: search rows
+          name: importer
       search-baseline:
         cachingOptions:
           enableCache: true
@@ -434,8 +434,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 324000s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: baseline
       search-frontier:
@@ -471,8 +472,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 264600s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: frontier
       search-trial:
@@ -510,8 +512,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 324000s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: trials, 1 of 2
       search-trial-2:
@@ -549,8 +552,9 @@ root:
         retryPolicy:
           backoffDuration: 30s
           backoffFactor: 2.0
-          backoffMaxDuration: 3600s
+          backoffMaxDuration: 324000s
           maxRetryCount: 2
+          policy: POLICY_ALWAYS
         taskInfo:
           name: trials, 2 of 2
   inputDefinitions:

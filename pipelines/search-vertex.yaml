@@ -395,7 +395,7 @@ root:
             uri:
               componentInputParameter: search_uri
         taskInfo:
-          name: search rows
+          name: importer
       search-baseline:
         cachingOptions:
           enableCache: true

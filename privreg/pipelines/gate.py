@@ -67,8 +67,9 @@ def gate_pipeline(place: Placement, *, replays: bool = True) -> dsl.base_compone
             registry: Where attempts are counted and the candidate is annotated.
             cache_uri: A folder for checkpoints and finished training. A replay never reads it.
         """
-        approval = dsl.importer(approval_uri, dsl.Artifact).set_display_name("approval").output
-        data = dsl.importer(data_uri, dsl.Dataset).set_display_name("data").output
+        # Kubeflow files an importer under its display name and looks it up by its task name, so none is renamed.
+        approval = dsl.importer(approval_uri, dsl.Artifact).output
+        data = dsl.importer(data_uri, dsl.Dataset).output
         policy = place.checking(verify_approval(approval=approval, policy_sha256=policy_sha256)).output
         approved = {"approval": approval, "policy_sha256": policy}
         room = place.annotating(count_attempt(**approved, registry=registry)).set_display_name("check attempts")

@@ -18,7 +18,7 @@ def pair_pipeline(place: Placement) -> dsl.base_component.BaseComponent:
             registry: Where the candidate is annotated.
             name: The model's name there.
         """
-        evidence = dsl.importer(evidence_uri, dsl.Artifact).set_display_name("evidence").output
+        evidence = dsl.importer(evidence_uri, dsl.Artifact).output
         judged = place.signing(evaluate_evidence(evidence=evidence, policy_sha256=policy_sha256), "gate", "evaluate")
         record_and_enforce(place, policy_sha256=policy_sha256, registry=registry, name=name, **judged.outputs)
 

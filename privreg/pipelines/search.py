@@ -18,7 +18,7 @@ def search_pipeline(place: Placement) -> dsl.base_component.BaseComponent:
             search_sha256: The digest of its request.json, which binds the rest.
             cache_uri: A folder for checkpoints and finished training.
         """
-        inputs = dsl.importer(search_uri, dsl.Dataset).set_display_name("search rows").output
+        inputs = dsl.importer(search_uri, dsl.Dataset).output
         search = {"inputs": inputs, "search_sha256": search_sha256}
         work = {**search, "device": place.device, "cache": cache_uri}
         baseline, trials = place.training(search_baseline(**work), "baseline").output, {}

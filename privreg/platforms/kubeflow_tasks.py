@@ -4,12 +4,20 @@ from kfp import kubernetes
 from kfp.dsl import PipelineTask
 
 from privreg.platforms.on_cluster import ClusterPlacement
-from privreg.platforms.settings import GPU_RESOURCE, TASK_LABEL, TRUST_CONFIG_MAP, key_secret
+from privreg.platforms.settings import GPU_RESOURCE, TASK_LABEL, TRUST_CONFIG_MAP, Resources, key_secret
 from privreg.signing.trust import Role
 from privreg.steps import host
 
+_QUEUE_MINUTES = 24 * 60
+
 
 class KubeflowPlacement(ClusterPlacement):
+    def retry_options(self, resources: Resources) -> dict[str, str]:
+        # Argo takes the maximum backoff, an hour by default, as a deadline for all tries together, and kills a retry
+        # that passes it. Under KFP's own manifests it would retry only a lost pod, and none that exits with an error.
+        minutes = (self.cluster.retries + 1) * (resources.minutes + _QUEUE_MINUTES)
+        return {"backoff_max_duration": f"{60 * minutes}s", "policy": "Always"}
+
     def _pod(self, task: PipelineTask, kind: str, *, retry: bool = True) -> PipelineTask:
         cluster = self.cluster
         image, resources = (
