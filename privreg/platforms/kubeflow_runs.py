@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -11,16 +12,18 @@ from typing import Any
 
 import kfp
 from kfp_server_api import ApiException
-from urllib3.exceptions import HTTPError
+from urllib3.exceptions import HTTPError, SSLError
 
 from privreg.deadline import time_limit
 from privreg.errors import InputError, RunError
-from privreg.platforms.runs import RunRequest, RunState
+from privreg.platforms.runs import UNCONFIRMED, RunRequest, RunState
 from privreg.platforms.settings import Cluster
 
 TOKEN_VARIABLE = "PRIVREG_KUBEFLOW_TOKEN"
 _SECONDS = 60
 _ENDED = ("SUCCEEDED", "FAILED", "SKIPPED", "CANCELED")
+# A run's "tasks" are Argo's nodes: also each task's driver, executor and numbered tries, and the graphs round them.
+_NOT_A_TASK = re.compile(r"|root|executor|.*-driver|.*\(\d+\)|condition-.*|privreg-.*")
 
 
 class KubeflowRuns:
@@ -35,12 +38,20 @@ class KubeflowRuns:
         try:
             # The client prints links and warns of its own version.
             with time_limit(_SECONDS, where), redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
-                token = os.environ.get(TOKEN_VARIABLE)
-                yield kfp.Client(self.settings.host, namespace=self.settings.namespace, existing_token=token)
+                yield kfp.Client(
+                    self.settings.host,
+                    # Only a default, which no call here uses. Given "kubeflow", the client first polls the server's
+                    # health, and turns any refusal into a timeout.
+                    namespace="privreg",
+                    existing_token=os.environ.get(TOKEN_VARIABLE),
+                    ssl_ca_cert=os.environ.get("SSL_CERT_FILE"),
+                )
         except ApiException as error:
             remedy = f"Put a token for that namespace in {TOKEN_VARIABLE}." if error.status in (401, 403) else ""
             raise RunError(f"{where}: {error.status} {error.reason}: {str(error.body)[:500]}", remedy) from error
         except HTTPError as error:
+            if isinstance(reason := getattr(error, "reason", None), SSLError):
+                raise RunError(f"{where}: {reason}", "Name a private CA's certificate in SSL_CERT_FILE.") from error
             raise RunError(f"{where}: cannot be reached", "Check cluster.kubeflow.host.") from error
 
     def _answered(self, identifier: str | None) -> str:
@@ -52,37 +63,57 @@ class KubeflowRuns:
             )
         return identifier
 
+    def _experiment(self, client: Any) -> str:
+        try:
+            experiment = client.create_experiment("privreg", namespace=self.settings.namespace)
+        except ApiException as error:
+            if error.status != 409:
+                raise
+            # Another submitter made it since the client looked.
+            experiment = client.create_experiment("privreg", namespace=self.settings.namespace)
+        return self._answered(experiment.experiment_id)
+
     @contextmanager
     def _submitting(self, request: RunRequest) -> Iterator[tuple[Any, dict[str, Any]]]:
         with self._client() as client, tempfile.TemporaryDirectory() as folder:
             (package := Path(folder, "pipeline.yaml")).write_bytes(request.pipeline)
-            experiment = client.create_experiment("privreg", namespace=self.settings.namespace)
             options = {
-                "experiment_id": self._answered(experiment.experiment_id),
+                "experiment_id": self._experiment(client),
                 "job_name": request.title,
                 "pipeline_package_path": str(package),
                 "params": request.arguments,
                 "pipeline_root": request.root,
                 "service_account": self.settings.service_account,
             }
-            yield client, options
+            # The server chooses the id, so a second request would be a second run.
+            try:
+                yield client, options
+            except (ApiException, HTTPError, RunError) as error:
+                if isinstance(error, ApiException) and error.status < 500:
+                    raise
+                said = f"{error.status} {str(error.body)[:500]}" if isinstance(error, ApiException) else "no answer"
+                raise RunError(f"Kubeflow Pipelines at {self.settings.host}: {said}", UNCONFIRMED) from error
 
     def start(self, request: RunRequest) -> str:
         with self._submitting(request) as (client, options):
-            return client.run_pipeline(**options).run_id
+            made = client.run_pipeline(**options)
+        return self._answered(made.run_id)
 
     def schedule(self, request: RunRequest, cron: str) -> str:
         with self._submitting(request) as (client, options):
             # Kubeflow's cron expressions start with the second.
-            return client.create_recurring_run(**options, cron_expression=f"0 {cron}", no_catchup=True).recurring_run_id
+            made = client.create_recurring_run(**options, cron_expression=f"0 {cron}", no_catchup=True)
+        return self._answered(made.recurring_run_id)
 
     def state(self, run: str) -> RunState:
         with self._client() as client:
             found = client.get_run(run)
         self._answered(found.run_id)
-        # Each task has a driver pod beside it, which is of no interest to people.
+        if found.error and not found.state:
+            # The server's answer, with status 200, for a run that it cannot read back.
+            raise RunError(f"run {run}: {found.error.message}")
         details = (found.run_details and found.run_details.task_details) or []
-        tasks = [task for task in details if not (task.display_name or "").endswith("driver")]
+        tasks = [task for task in details if not _NOT_A_TASK.fullmatch(task.display_name or "")]
         return RunState(
             name=(found.state or "PENDING").lower(),
             ended=found.state in _ENDED,

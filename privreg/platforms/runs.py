@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+UNCONFIRMED = "The platform may have accepted it. Look in its UI before you submit again."
+"""The remedy when a request to start a run or a schedule gets no clear answer."""
+
 
 @dataclass(frozen=True)
 class RunRequest:
