@@ -127,6 +127,8 @@ class Vertex(Backend):
             name, body["state"] = str(len(self.jobs)), "JOB_STATE_RUNNING"
             threading.Thread(target=self.custom_job, args=(body,), daemon=True).start()
             return 200, {"name": f"{parent}/customJobs/{name}", "state": "JOB_STATE_PENDING"}
+        if name == "customJobs":
+            return 200, {}
         if resource == "customJobs":
             return 200, {"name": f"{parent}/customJobs/{name}", "state": self.jobs[int(name)]["state"]}
         if method == "POST":

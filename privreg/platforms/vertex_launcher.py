@@ -10,14 +10,22 @@ import sys
 import time
 from typing import Any
 
-from privreg.contracts.document import Document
+from privreg.contracts.document import Document, canonical, sha256
 from privreg.errors import RunError
-from privreg.platforms.vertex_api import TIMEOUT, vertex_client
+from privreg.platforms.vertex_api import TIMEOUT, patiently, vertex_client
 from privreg.progress import stage
 from privreg.steps import host
 from privreg.steps.task import task
 
-_ENDED = ("JOB_STATE_SUCCEEDED", "JOB_STATE_FAILED", "JOB_STATE_CANCELLED", "JOB_STATE_EXPIRED")
+_ENDED = (
+    "JOB_STATE_SUCCEEDED",
+    "JOB_STATE_FAILED",
+    "JOB_STATE_CANCELLED",
+    "JOB_STATE_EXPIRED",
+    "JOB_STATE_PARTIALLY_SUCCEEDED",
+)
+_LABEL = "privreg-task"
+_OUTAGE_SECONDS = 600
 
 
 class Launch(Document):
@@ -53,17 +61,27 @@ class Launch(Document):
             },
         }
 
+    def _started(self, client: Any, command: list[str]) -> Any:
+        """A try that was killed, or never heard its answer, leaves a job running. That one is followed."""
+        # The command names the task's outputs, so no other task has this label.
+        label = sha256(canonical(job := self.job(command)))[:32]
+        request = {"parent": self.parent, "filter": f"labels.{_LABEL}={label}"}
+        for earlier in client.list_custom_jobs(request, **patiently(_OUTAGE_SECONDS)):
+            if earlier.state.name not in (*_ENDED, "JOB_STATE_CANCELLING"):
+                return earlier
+        return client.create_custom_job(
+            parent=self.parent, custom_job=job | {"labels": {_LABEL: label}}, timeout=TIMEOUT
+        )
+
     def run(self, command: list[str]) -> None:
         with vertex_client("JobService", self.endpoint) as client:
-            from google.api_core.retry import Retry
-
-            job = client.create_custom_job(parent=self.parent, custom_job=self.job(command), timeout=TIMEOUT)
+            job = self._started(client, command)
             stage(f"Waiting for {job.name}")
             pause = 0.25
             try:
                 while job.state.name not in _ENDED:
                     time.sleep(pause := min(1.2 * pause, 15))
-                    job = client.get_custom_job(name=job.name, timeout=TIMEOUT, retry=Retry(timeout=600))
+                    job = client.get_custom_job(name=job.name, **patiently(_OUTAGE_SECONDS))
             except BaseException:
                 # A cancelled run must not leave a GPU running.
                 client.cancel_custom_job(name=job.name, timeout=TIMEOUT)

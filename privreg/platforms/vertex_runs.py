@@ -1,13 +1,18 @@
 """Runs on Vertex AI Pipelines, under the signing account."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ruamel.yaml import YAML
 
-from privreg.platforms.runs import RunRequest, RunState
+from privreg.errors import RunError
+from privreg.platforms.runs import UNCONFIRMED, RunRequest, RunState
 from privreg.platforms.settings import Cluster
-from privreg.platforms.vertex_api import TIMEOUT, vertex_client
+from privreg.platforms.vertex_api import TIMEOUT, is_transient, patiently, vertex_client
 from privreg.platforms.vertex_tasks import vertex_settings
+
+_SECONDS = 2 * TIMEOUT
 
 
 class VertexRuns:
@@ -26,17 +31,33 @@ class VertexRuns:
         }
         return PipelineJob.wrap(ParseDict(job, PipelineJob.pb()()))
 
+    @contextmanager
+    def _creating(self, service: str) -> Iterator[Any]:
+        try:
+            with vertex_client(service, self.settings.api_endpoint) as client:
+                yield client
+        except RunError as error:
+            # Retries that run out keep the last failure as their `cause`.
+            if is_transient(getattr(error.__cause__, "cause", error.__cause__)):
+                raise RunError(error.problems, UNCONFIRMED) from error
+            raise
+
     def start(self, request: RunRequest) -> str:
-        with vertex_client("PipelineService", self.settings.api_endpoint) as client:
-            return client.create_pipeline_job(
-                parent=self.settings.parent,
-                pipeline_job=self._job(request),
-                pipeline_job_id=request.id,
-                timeout=TIMEOUT,
-            ).name
+        parent = self.settings.parent
+        with self._creating("PipelineService") as client:
+            from google.api_core.exceptions import Conflict
+
+            try:
+                return client.create_pipeline_job(
+                    parent=parent, pipeline_job=self._job(request), pipeline_job_id=request.id, **patiently(_SECONDS)
+                ).name
+            except Conflict:
+                # The id is this request's own, so an earlier try got through.
+                return client.get_pipeline_job(name=f"{parent}/pipelineJobs/{request.id}", **patiently(_SECONDS)).name
 
     def schedule(self, request: RunRequest, cron: str) -> str:
-        with vertex_client("ScheduleService", self.settings.api_endpoint) as client:
+        # The server chooses a schedule's id, so this is never repeated.
+        with self._creating("ScheduleService") as client:
             schedule = {
                 "display_name": request.title,
                 "cron": cron,
