@@ -29,6 +29,10 @@ def plain(inputs, outputs):
     return nn.Sequential(nn.Linear(inputs, 16), nn.Tanh(), nn.Linear(16, outputs))
 
 
+def lazy(outputs):
+    return nn.Sequential(nn.LazyLinear(16, bias=False), nn.LazyBatchNorm1d(), nn.Tanh(), nn.LazyLinear(outputs))
+
+
 class Embedded(nn.Module):
     def __init__(self, inputs, categories):
         super().__init__()

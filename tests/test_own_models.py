@@ -128,6 +128,7 @@ def test_data_that_does_not_fit_gives_the_same_weights(cnn, monkeypatch):
         ({}, "mixup"),
         ({"optimizer": "glue:sgd", "schedule": "glue:one_cycle"}, "input_noise"),
         ({"model": "glue:Embedded"}, "mixup"),
+        ({"model": "glue:lazy"}, "weight_decay"),
     ],
 )
 def test_stacked_and_single_modules_agree(table, recipe, mechanism):

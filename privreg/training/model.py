@@ -65,6 +65,9 @@ class Model:
             )
         code, recipe = Code(as_bytes(tensors.pop(_CODE))), Recipe.model_validate_json(as_bytes(tensors.pop(_RECIPE)))
         network = Single(build_module(recipe, encoder, code), encoder, recipe, code, device)
+        # Only loading gives lazy layers their shapes.
+        if lazy := {name for name, each in network.tensors.items() if torch.nn.parameter.is_lazy(each)}:
+            network.module.load_state_dict({name: tensors[name] for name in lazy & set(tensors)}, strict=False)
         if {name: each.shape[1:] for name, each in network.state().items()} != {n: t.shape for n, t in tensors.items()}:
             raise InputError(f"{recipe.model}: now builds another module than the one whose weights were stored")
         network.restore(tensors)

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -128,7 +129,6 @@ class Single(Network):
         self.device, self.sites = device, Sites([], [])
         self.rows_at_once = recipe.batch_size
         self.augment = code.function(recipe.augment) if code and recipe.augment else None
-        self._weights = [name for name, each in module.named_parameters() if each.requires_grad and each.ndim > 1]
         self.tensors: Tensors = dict(itertools.chain(module.named_parameters(), module.named_buffers()))
 
     @contextmanager
@@ -176,6 +176,11 @@ class Single(Network):
         stored = self.module.state_dict(keep_vars=True)
         names = {id(value): name for name, value in reversed(stored.items()) if torch.is_tensor(value)}
         return {name: stored[name].detach()[None] for name in sorted(names.values())}
+
+    @cached_property
+    def _weights(self) -> list[str]:
+        """Asked for once lazy layers have their shapes."""
+        return [name for name, each in self.module.named_parameters() if each.requires_grad and each.ndim > 1]
 
     def weights(self) -> list[Tensor]:
         return [self.tensors[name] for name in self._weights]
