@@ -71,6 +71,10 @@ def _files_under(place):
     return [place] if place.is_file() else [file for child in place.iterdir() for file in _files_under(child)]
 
 
+def _as_kubeflow_stores(value):
+    return {"struct": value} if isinstance(value, dict) else {"list": value} if isinstance(value, list) else value
+
+
 def _taken(task, parameters):
     """Reads the one form of condition that the graphs use."""
     if not (condition := task.get("triggerPolicy", {}).get("condition")):
@@ -188,7 +192,8 @@ class Run:
 
         reported = json.loads((self.pod.folder / "tmp/kfp/executor_output.json").read_text())
         for key, artifact in outputs.items():
-            artifact["metadata"] = reported["artifacts"][key]["artifacts"][0]["metadata"]
+            metadata = reported["artifacts"][key]["artifacts"][0]["metadata"]
+            artifact["metadata"] = {name: _as_kubeflow_stores(value) for name, value in metadata.items()}
             local = self.pod.local(artifact["uri"])
             for file in _files_under(local) if local.exists() else []:
                 storage.create(storage.locate(artifact["uri"]) / str(file.relative_to(local)), file.read_bytes())

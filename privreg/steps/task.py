@@ -1,6 +1,6 @@
 """What every component does round its step: typed artifacts in and out, and errors without tracebacks.
 
-An artifact is a folder. Its metadata holds its kind, each file's digest, and the policy it was made under.
+An artifact is a folder. Its metadata holds its kind, one digest of its files, and the policy it was made under.
 """
 
 import shutil
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from privreg import storage
+from privreg.contracts.document import canonical, sha256
 from privreg.deadline import time_limit
 from privreg.errors import InputError, NotApprovedError, PrivregError
 from privreg.progress import Event
@@ -38,8 +39,9 @@ class Artifact(Protocol):
     metadata: dict[str, Any]
 
 
-def _digests(folder: Path) -> dict[str, str]:
-    return {path.name: storage.file_sha256(path) for path in sorted(folder.iterdir())}
+def _digest(folder: Path) -> str:
+    """One string for all the files, because Kubeflow hands a mapping in metadata back in another shape."""
+    return sha256(canonical({path.name: storage.file_sha256(path) for path in folder.iterdir()}))
 
 
 def _fill(artifact: Path, made: Path) -> None:
@@ -63,7 +65,7 @@ class Task:
             raise InputError(f"expected a {kind} artifact, and got {found or 'an untyped one'}")
         if artifact.metadata.get("policy_sha256") != self.policy_sha256:
             raise InputError(f"the {kind} artifact was made under another policy")
-        if not folder.is_dir() or _digests(folder) != artifact.metadata.get("sha256"):
+        if not folder.is_dir() or _digest(folder) != artifact.metadata.get("sha256"):
             raise InputError(f"the {kind} artifact has changed since it was made", "Submit again with --no-cache.")
         return folder
 
@@ -79,7 +81,7 @@ class Task:
     def finish(self) -> None:
         for artifact, kind, folder in self.outputs:
             _fill(Path(artifact.path), folder)
-            artifact.metadata.update(privreg_kind=kind, policy_sha256=self.policy_sha256, sha256=_digests(folder))
+            artifact.metadata.update(privreg_kind=kind, policy_sha256=self.policy_sha256, sha256=_digest(folder))
 
 
 @contextmanager
