@@ -21,7 +21,7 @@ def changed(project, **sections):
     """The project with some settings replaced. A dict is merged into its section."""
     settings = project.config.model_dump()
     for name, value in sections.items():
-        settings[name] = settings[name] | value if isinstance(value, dict) else value
+        settings[name] = (settings[name] or {}) | value if isinstance(value, dict) else value
     return Project(project.folder, Config.model_validate(settings))
 
 

@@ -8,6 +8,7 @@ from support import REPOSITORY
 from typer.testing import CliRunner
 
 from privreg.cli.main import app
+from privreg.errors import NotApprovedError
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md"), *REPOSITORY.glob("examples/*/README.md")])
 
@@ -38,8 +39,10 @@ def follow(page, block=0, exits=(0,), **instead):
     for command in commands(blocks(page, "sh", "bash")[block]):
         for word, other in instead.items():
             command = [part.replace(word, other) for part in command]
-        result = CliRunner().invoke(app, command, input="y\n", catch_exceptions=False)
-        assert result.exit_code in exits, f"{command}: {result.output}"
+        result = CliRunner().invoke(app, command, input="y\n")
+        if isinstance(result.exception, NotApprovedError):
+            result.exit_code = result.exception.exit_code
+        assert result.exit_code in exits, f"{command}: {result.output} {result.exception!r}"
         printed.append(result.stdout)
     assert printed
     return printed

@@ -17,6 +17,7 @@ import privreg
 from privreg import storage
 from privreg.errors import InputError, NotApprovedError, PolicyError, RunError
 from privreg.platforms.compile import pipeline_yaml
+from privreg.platforms.kubeflow_runs import KubeflowRuns
 from privreg.platforms.settings import Cluster
 
 KEYS = "gcpkms://projects/p/locations/l/keyRings/r/cryptoKeys"
@@ -279,3 +280,21 @@ def test_one_models_failure_does_not_stop_the_fleet(project, tmp_path):
         assert "train failed" in status["north"]
         assert "its data changed after it was approved" in status["south"]
         assert "has not been approved" in status["misspelt"]
+
+
+def test_status_does_not_answer_for_a_killed_submit_with_an_earlier_run(project, monkeypatch):
+    def stopped_by(error):
+        def start(self, request):
+            raise error
+
+        monkeypatch.setattr(KubeflowRuns, "start", start)
+        with pytest.raises(type(error)):
+            privreg.submit(folder, target="kubeflow")
+        return privreg.status(folder).record.run
+
+    with kubeflow(project, execute=False) as (_, _, folder):
+        first = privreg.submit(folder, target="kubeflow").record.run
+        assert stopped_by(RunError("401")) == first
+        assert stopped_by(KeyboardInterrupt()) is None
+        done = cli("status", folder)
+        assert (done.returncode, "unconfirmed" in done.stdout) == (5, True)

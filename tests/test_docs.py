@@ -36,7 +36,7 @@ JUDGED = (0, 3)
 def test_commands_and_their_options_exist(page):
     whole = [command for block in blocks(page, "sh", "bash") for command in commands(block)]
     quoted = [code.content.split()[1:] for code in inline(page, "code_inline") if code.content.startswith("privreg ")]
-    for command in whole + [words for words in quoted if "COMMAND" not in words]:
+    for command in whole + [words for words in quoted if not words[0].isupper() and "COMMAND" not in words]:
         helped = CliRunner().invoke(app, [*(word for word in command if not word.startswith("-")), "--help"])
         assert helped.exit_code == 0, command
         options = {word.split("=")[0] for word in command if word.startswith("--")}
@@ -48,7 +48,8 @@ def test_links_lead_somewhere(page):
     for link in inline(page, "link_open", "image"):
         if "://" not in (target := link.attrs.get("href") or link.attrs["src"]):
             name, _, anchor = target.partition("#")
-            assert (file := page.parent / name if name else page).exists(), target
+            file = page.parent / name if name else page
+            assert file.exists(), target
             if anchor:
                 parts = tokens(file)
                 titles = [parts[place + 1].content for place, each in enumerate(parts) if each.type == "heading_open"]
@@ -70,10 +71,10 @@ def test_settings_are_accepted(page, small_project):
         elif set(given) & {"apiVersion", "resources"}:
             continue
         else:
-            base = small_project.config.model_dump(mode="json")
-            wholes = [(Config, merged({name: base[name] for name in base if name not in given}, given))]
+            base = small_project.config.model_dump(mode="json", exclude={"profile", "training"} & set(given))
+            wholes = [(Config, merged(base, given))]
         for model, whole in wholes:
-            assert isinstance(parse_settings(json.dumps(whole).encode(), page.name, model), model)
+            assert isinstance(parse_settings(json.dumps(whole, default=str).encode(), page.name, model), model)
 
 
 def test_from_a_table_to_a_replayed_verdict(tmp_path, monkeypatch):
@@ -92,9 +93,12 @@ def test_from_a_table_to_a_replayed_verdict(tmp_path, monkeypatch):
 def test_what_is_done_with_a_pass(finished, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(finished.project.folder, tmp_path / "here", ignore=lambda *_: ["registry"]))
     shutil.copytree(finished.out, "out")
+    digest = finished.verdict.candidate_model_sha256
     assert (
         "churn"
-        in follow("docs/registries.md", **{"mlflow+https://mlflow.example": "registry", "income@3": "churn@1"})[1]
+        in follow("docs/registries.md", **{"mlflow+https://mlflow.example": "registry", "income@3": f"churn@{digest}"})[
+            1
+        ]
     )
 
     shutil.copytree("out", "first")

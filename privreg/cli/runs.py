@@ -77,7 +77,8 @@ def _follow(submission: "Submission", wait: bool) -> None:
     answer(submission=submission.record, state=outcome.state, status=None, path=None, verdict=None)
     if outcome.verdict:
         finish(outcome.verdict, outcome.verdict_uri)
-    say(f"No verdict yet: {submission.record.run} is {outcome.state.name if outcome.state else 'scheduled'}.")
+    run = submission.record.run or "the last submission"
+    say(f"No verdict yet: {run} is {outcome.state.name if outcome.state else 'scheduled'}.")
     raise typer.Exit(UNFINISHED)
 
 

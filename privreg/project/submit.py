@@ -15,10 +15,10 @@ from typing import Literal
 from privreg import storage
 from privreg.contracts.document import Digest, Document, parse, sha256
 from privreg.contracts.verdict import Decided, Verdict
-from privreg.errors import InputError, RunError
+from privreg.errors import InputError, PrivregError, RunError
 from privreg.platforms.compile import pipeline_yaml
 from privreg.platforms.kubeflow_runs import KubeflowRuns
-from privreg.platforms.runs import Platform, RunRequest, RunState
+from privreg.platforms.runs import UNCONFIRMED, Platform, RunRequest, RunState
 from privreg.platforms.settings import Cluster
 from privreg.platforms.vertex_runs import VertexRuns
 from privreg.progress import Event, Listener
@@ -36,6 +36,7 @@ _PLATFORMS: dict[str, Callable[[Cluster], Platform]] = {"kubeflow": KubeflowRuns
 _VERDICTS = [f"*/*/{task}*/{level}verdict/verdict.json" for task in ("reproduce", "evaluate") for level in ("", "*/")]
 _SEARCH_RESULTS = [f"*/*/search-frontier*/{level}result/{RESULT}" for level in ("", "*/")]
 _PATIENCE = 5
+_NOT_CONFIRMED = RunState(name="unconfirmed", ended=False, succeeded=False, running=[], finished=0, error="")
 
 
 class Record(Document):
@@ -43,7 +44,8 @@ class Record(Document):
 
     schema_version: Literal["privreg.submission.v1"]
     target: Literal["kubeflow", "vertex"]
-    run: str
+    run: str | None
+    """None until the platform confirms it."""
     cron: str | None
     root: str
     policy_sha256: Digest
@@ -81,7 +83,8 @@ class Submission:
     trust: Trust
 
     def _state(self) -> RunState | None:
-        return None if self.record.cron else _PLATFORMS[self.record.target](self.cluster).state(self.record.run)
+        record = self.record
+        return _PLATFORMS[record.target](self.cluster).state(record.run) if record.run and not record.cron else None
 
     def _outcome(self, state: RunState | None) -> Outcome:
         if state and not state.ended:
@@ -103,7 +106,7 @@ class Submission:
             made = "was not recorded or enforced" if verdict else "was not made"
             problem = f"run {self.record.run} {state.name}, and its verdict {made}. {state.error}"
             raise RunError(problem.strip(), "The failed task's log, in the platform's UI, names the cause.")
-        return Outcome(state, verdict, uri)
+        return Outcome(state if verdict or self.record.run else _NOT_CONFIRMED, verdict, uri)
 
     def outcome(self) -> Outcome:
         """Raises `RunError` for a run that ended without a trusted verdict, and as `verify` for a pass that
@@ -179,13 +182,21 @@ def submit_approved(model: Approved, *, target: str, cron: str | None = None, ca
         {
             "schema_version": "privreg.submission.v1",
             "target": target,
-            "run": platform.schedule(request, cron.strip()) if cron else platform.start(request),
+            "run": None,
             "cron": cron,
             "root": root,
             "policy_sha256": model.policy_sha256,
         }
     )
-    storage.create(folder / f"{name}.json", record.to_bytes())
+    # Written first, so that after a kill `status` does not speak of an earlier run.
+    storage.create(file := folder / f"{name}.json", record.to_bytes())
+    try:
+        run = platform.schedule(request, cron.strip()) if cron else platform.start(request)
+    except PrivregError as error:
+        if error.remedy != UNCONFIRMED:
+            storage.discard(file)
+        raise
+    storage.replace(file, (record := record.model_copy(update={"run": run})).to_bytes())
     return Submission(record, model.cluster, model.trust)
 
 
