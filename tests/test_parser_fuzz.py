@@ -13,7 +13,7 @@ from test_forgeries import PIECES, places
 from test_score_files import BOUND, HEADER
 
 from privreg.contracts.attack import AttackRecord
-from privreg.contracts.document import canonical, load_object, parse
+from privreg.contracts.document import Document, canonical, load_object, parse
 from privreg.contracts.policy import parse_policy
 from privreg.contracts.profile import parse_profile
 from privreg.contracts.replay import ReplayRecord
@@ -46,6 +46,15 @@ def with_value(data, at, value):
     return json.dumps(document, sort_keys=True, separators=(",", ":")).encode() + b"\n"
 
 
+def as_given(value):
+    """Unlike a dump, this keeps an optional field that was given its default."""
+    if isinstance(value, Document):
+        value = {name: getattr(value, name) for name in value.model_fields_set}
+    if isinstance(value, dict):
+        return {name: as_given(each) for name, each in value.items()}
+    return list(map(as_given, value)) if isinstance(value, list) else value
+
+
 @given(junk)
 def test_any_bytes_are_a_canonical_object_or_refused(inside):
     with suppress(DocumentError):
@@ -58,7 +67,7 @@ def test_any_bytes_are_a_canonical_object_or_refused(inside):
 def test_a_document_with_any_value_is_refused_or_keeps_it(finished, name, at, value):
     data = with_value((finished.out / name).read_bytes(), at, value)
     with suppress(DocumentError):
-        assert PARSERS[name](data, name).model_dump(mode="json", exclude_unset=True) == json.loads(data)
+        assert as_given(PARSERS[name](data, name)) == json.loads(data)
 
 
 @given(st.integers(0, 20), values)
