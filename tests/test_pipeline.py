@@ -43,7 +43,7 @@ def test_adult_with_no_file_edited(tmp_path):
 
 def test_a_fail_is_signed_recorded_and_leaves_private_files_private(project, tmp_path):
     # KFP rewrites both of these wherever they stand in an argument.
-    home = shutil.copytree(project.folder, tmp_path / "python3.11 {{$}} é")
+    home = shutil.copytree(project.folder, tmp_path / "python3.14 {{$}} é")
     project = changed(
         type(project)(home, project.config), seed=2**53 + 1, limits={"utility": 0.95}, require_replay=True
     )
