@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from itertools import compress, takewhile
-from typing import Any, TypeVar, get_origin
+from typing import Any, get_origin
 
 from charset_normalizer import from_bytes
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -81,10 +81,7 @@ class Settings(BaseModel):
         return entries
 
 
-S = TypeVar("S", bound=Settings)
-
-
-def settings_from(value: Any, name: str, model: type[S]) -> S:
+def settings_from[S: Settings](value: Any, name: str, model: type[S]) -> S:
     try:
         return model.model_validate(value)
     except ValidationError as error:
@@ -185,9 +182,9 @@ def _load(text: str, name: str) -> Any:
         raise InputError(f"{name}: is not valid YAML") from None
 
 
-def parse_settings(data: bytes, name: str, model: type[S]) -> S:
+def parse_settings[S: Settings](data: bytes, name: str, model: type[S]) -> S:
     return settings_from(_load(decode(data, name), name), name, model)
 
 
-def read_settings(path: storage.Location, model: type[S]) -> S:
+def read_settings[S: Settings](path: storage.Location, model: type[S]) -> S:
     return parse_settings(read_at_most(path, MOST_SETTINGS_BYTES), str(path), model)

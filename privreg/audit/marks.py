@@ -7,12 +7,10 @@ from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, ParamSpec, Protocol, TypeVar
+from typing import Any, Literal, Protocol
 
 from privreg.errors import InputError
 
-P = ParamSpec("P")
-R = TypeVar("R")
 Arguments = Mapping[str, Any]
 Norm = Literal["l1", "l2", "linf"]
 Quantity = str | float | Callable[[Arguments], float]
@@ -105,7 +103,7 @@ def _site() -> str:
     return f"{Path(frame.f_code.co_filename).name}:{frame.f_lineno}"
 
 
-def _wrap(function: Callable[P, R], mark: Marked) -> Callable[P, R]:
+def _wrap[**P, R](function: Callable[P, R], mark: Marked) -> Callable[P, R]:
     @functools.wraps(function)
     def marked(*args: P.args, **kwargs: P.kwargs) -> R:
         listener = LISTENER.get()
@@ -120,7 +118,7 @@ def _wrap(function: Callable[P, R], mark: Marked) -> Callable[P, R]:
     return marked
 
 
-def primitive(
+def primitive[**P, R](
     *, value: str, sensitivity: Quantity, norm: Norm, noise: Gaussian | Laplace | None = None
 ) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Mark a function that returns a noisy release of its argument `value`. Its other arguments must be public.
@@ -130,7 +128,7 @@ def primitive(
     return lambda function: _wrap(function, Primitive(function, value, sensitivity, norm, noise))
 
 
-def poisson_sampler(*, rows: str, rate: Quantity) -> Callable[[Callable[P, R]], Callable[P, R]]:
+def poisson_sampler[**P, R](*, rows: str, rate: Quantity) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Mark a function that returns a NumPy array of indices below `rows`, each kept with probability `rate`."""
     return lambda function: _wrap(function, Sampler(function, rows, rate))
 

@@ -7,7 +7,7 @@ assert parse(data, "policy.json", PolicyV3, PolicyV1) == policy
 import hashlib
 import json
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -61,9 +61,6 @@ class Document(BaseModel):
 
     def digest(self) -> str:
         return sha256(self.to_bytes())
-
-
-D = TypeVar("D", bound=Document)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -127,7 +124,7 @@ def describe(error: ValidationError, model: type[BaseModel], name: str) -> list[
     return lines
 
 
-def validate(value: Any, name: str, model: type[D]) -> D:
+def validate[D: Document](value: Any, name: str, model: type[D]) -> D:
     try:
         return model.model_validate(value)
     except ValidationError as error:
@@ -138,7 +135,7 @@ def schema_name(model: type[Document]) -> str:
     return get_args(model.model_fields["schema_version"].annotation)[0]
 
 
-def parse(data: bytes, name: str, *models: type[D], any_layout: bool = False) -> D:
+def parse[D: Document](data: bytes, name: str, *models: type[D], any_layout: bool = False) -> D:
     """Read `data` as whichever of `models` its `schema_version` names."""
     value = load_object(data, name, any_layout=any_layout)
     for model in models:

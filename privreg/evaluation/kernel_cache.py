@@ -16,12 +16,10 @@ import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from llvmlite.binding import get_host_cpu_features  # type: ignore[import-untyped]
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 FOLDER_VARIABLE = "PRIVREG_KERNELS"
 
@@ -51,7 +49,7 @@ def _use_built_kernels() -> None:
             vars(numba.config).update(_settings(level_of(get_host_cpu_features()), copy))
 
 
-def kernel(signature: str, *, fastmath: bool = False) -> Callable[[F], F]:
+def kernel[F: Callable[..., Any]](signature: str, *, fastmath: bool = False) -> Callable[[F], F]:
     """Compile a function, or load it, as soon as it is defined. It runs without the interpreter's lock."""
 
     def compiled(function: F) -> F:

@@ -8,16 +8,14 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Protocol, TypeVar
-
-T = TypeVar("T")
+from typing import Protocol
 
 FEWEST_ROWS = 10_000
 """Below this, handing a job to a thread costs more than it saves."""
 
 
 class Run(Protocol):
-    def __call__(self, jobs: Sequence[Callable[[], T]], /) -> list[T]:
+    def __call__[T](self, jobs: Sequence[Callable[[], T]], /) -> list[T]:
         """Each job's result, in order. The first job in order that fails raises its error."""
 
 

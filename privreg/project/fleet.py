@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from privreg import own_code, storage
 from privreg.contracts.document import Digest, Document, ModelName, Text, canonical, parse, sha256
@@ -28,8 +28,7 @@ from privreg.signing.trust import load_trust
 from privreg.steps.approval import OWNERS, approval_folder, verify_approval
 from privreg.typed_files import Settings, read_settings, refuse_unknown_keys, settings_from
 
-T = TypeVar("T")
-Results = dict[str, T | PrivregError]
+type Results[T] = dict[str, T | PrivregError]
 
 _NOT_BOUND = ("cluster", "device", "keys", "registry", "trust")
 
@@ -94,7 +93,7 @@ class Fleet:
             "data_sha256": storage.file_sha256(table) if (table := where.data.whole_table(self.home)) else sha256(b""),
         }
 
-    def _each(self, doing: str, work: Callable[[str], T]) -> Results[T]:
+    def _each[T](self, doing: str, work: Callable[[str], T]) -> Results[T]:
         results: Results[T] = {}
         for done, name in enumerate(self.names):
             self.listener(Event("progress", doing, done / len(self.names)))

@@ -25,7 +25,7 @@ from privreg.evaluation.utility import class_weights
 from privreg.project.config import NEEDS_SPLIT, Config, HeldOut, Limits, Statistics, merged
 from privreg.project.sections import Attack, Change, Data, Training, gather_code
 from privreg.project.sizes import Sizes, likely
-from privreg.typed_files import S, refuse_unknown_keys, settings_from
+from privreg.typed_files import Settings, refuse_unknown_keys, settings_from
 
 FEWEST_RECORDS = 400
 
@@ -89,7 +89,7 @@ def propose_holdout(labels: np.ndarray, plan: AttackPlan, statistics: Statistics
     def rows_for(limit: str, floor: Callable[[float], float]) -> int:
         return rows_needed(lambda rows: _with_room(limit, floor(rows)), TARGETS[limit]) or len(labels)
 
-    tested = max(
+    tested: float = max(
         rows_for("auc", floors.auc),
         rows_for("advantage", floors.advantage),
         *(rows_for(name, partial(floors.tpr, fpr=fpr)) for name, fpr in FPRS.items()),
@@ -127,16 +127,16 @@ def propose_limits(split: Split, plan: AttackPlan, statistics: Statistics) -> Li
 def _room(corpus: Corpus, record: Codes, canaries: int, validation: int) -> dict[str, float]:
     """The most records that each held-out role may take."""
     if corpus.sides is None:
-        return {role: share * (record.max() + 1 - canaries - validation) for role, share in _MOST.items()}
+        return {role: share * (int(record.max()) + 1 - canaries - validation) for role, share in _MOST.items()}
     wholly = records_by_side(corpus, record)
-    room = {role: share * (wholly[TEST].sum() - validation) for role, share in _MOST_OF_A_TEST_SIDE.items()}
-    return room | {"non_members": min(room["non_members"], wholly[TRAIN].sum() - canaries)}
+    room = {role: share * (int(wholly[TEST].sum()) - validation) for role, share in _MOST_OF_A_TEST_SIDE.items()}
+    return room | {"non_members": min(room["non_members"], int(wholly[TRAIN].sum()) - canaries)}
 
 
 def complete(given: dict[str, Any], folder: Path, where: str, more_slices: Sequence[str] = ()) -> Config:
     """Full settings from partial ones: whatever `given` leaves out is proposed from the data."""
 
-    def section(name: str, proposed: dict[str, Any], model: type[S]) -> S:
+    def section[S: Settings](name: str, proposed: dict[str, Any], model: type[S]) -> S:
         return settings_from(merged(proposed, given.get(name) or {}), f"{where}: {name}", model)
 
     refuse_unknown_keys(given, where, Config)

@@ -10,7 +10,7 @@ from typing import Any
 
 from privreg import storage
 from privreg.contracts.attack import AttackRecord
-from privreg.contracts.document import SIDES, D, Side, parse, sha256
+from privreg.contracts.document import SIDES, Document, Side, parse, sha256
 from privreg.contracts.policy import PolicyV1, check_not_expired, parse_policy
 from privreg.contracts.profile import parse_profile
 from privreg.contracts.replay import ReplayRecord
@@ -87,7 +87,7 @@ def parse_evidence(files: VerifiedFiles) -> Evidence:
     """Whatever can be an `error` is read before whatever can only be `insufficient_data`."""
     signed = files.signed
 
-    def optional(name: str, model: type[D]) -> D | None:
+    def optional[D: Document](name: str, model: type[D]) -> D | None:
         return parse(signed[name].data, name, model) if name in signed else None
 
     policy = parse_policy(signed["policy.json"].data)

@@ -8,15 +8,13 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, distributed
 
 from privreg import errors
 from privreg.errors import PrivregError, RunError
-
-T = TypeVar("T")
 
 
 def rank() -> int:
@@ -75,7 +73,7 @@ def _own_signals() -> Iterator[None]:
             signal.signal(number, handler or signal.SIG_DFL)
 
 
-def launch(count: int, device: torch.device, work: Callable[..., T], *arguments: Any) -> T:
+def launch[T](count: int, device: torch.device, work: Callable[..., T], *arguments: Any) -> T:
     """Run `work` in `count` processes, one for each GPU if there are GPUs, and return what the first returns."""
     if count == 1:
         return work(*arguments)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -11,8 +11,6 @@ from torch.utils.data import Dataset
 
 from privreg.data.split import Rows
 from privreg.training.feed import Batch, Feed, Tensors
-
-T = TypeVar("T")
 
 
 def as_dict(feed: Feed, batch: Batch) -> Tensors:
@@ -63,7 +61,7 @@ class OwnRows(Dataset[Tensors]):
 
 
 @dataclass(frozen=True, eq=False)
-class EachEpoch(Generic[T]):
+class EachEpoch[T]:
     """Iterating over it gives the epoch that is under way."""
 
     steps: int
