@@ -11,6 +11,7 @@ not stratify them, so its intervals are only close to privreg's.
 """
 
 import argparse
+import os
 import sys
 from functools import partial
 
@@ -21,6 +22,9 @@ from timing import row, show, timed
 
 from privreg.evaluation.bootstrap import bootstrap, interval
 from privreg.evaluation.roc import Roc
+
+# rapidstats' Poisson resamples can overflow its threads' default stacks.
+os.environ["RUST_MIN_STACK"] = str(1 << 28)
 
 LEVEL, SEED = 0.95, 11
 _MOST_PEER_DRAWS = 20_000_000

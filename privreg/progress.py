@@ -4,6 +4,7 @@ import io
 import json
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Literal
 
@@ -17,15 +18,19 @@ class Event:
     fraction: float = 0.0
 
     def announce(self) -> None:
-        print(_MARK + json.dumps(asdict(self)), flush=True)
+        # In one write, so that another thread's output cannot land before the line's end.
+        print(f"{_MARK}{json.dumps(asdict(self))}\n", end="", flush=True)
 
 
 Listener = Callable[[Event], None]
 
 
 def find_event(line: str) -> Event | None:
-    line = line.strip()
-    return Event(**json.loads(line.removeprefix(_MARK))) if line.startswith(_MARK) else None
+    """Other output, such as a progress bar, may share the line."""
+    if _MARK in line:
+        with suppress(ValueError, TypeError):
+            return Event(**json.JSONDecoder().raw_decode(line.partition(_MARK)[2])[0])
+    return None
 
 
 class Relay(io.TextIOBase):
