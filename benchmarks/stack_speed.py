@@ -36,9 +36,10 @@ def stacked(trainer, references):
 def one_at_a_time(trainer, references):
     recipe, feed, device = trainer.config.recipe, trainer.feed(trainer.members), trainer.device
     (inputs,), steps = feed.resident.values(), recipe.steps_an_epoch(len(feed))
-    # privreg asks a GPU for repeatable kernels, and the loop is spared that.
-    repeatable = torch.are_deterministic_algorithms_enabled()
+    # privreg asks a GPU for repeatable kernels in full float32, and the loop is spared both.
+    repeatable, tf32 = torch.are_deterministic_algorithms_enabled(), torch.backends.cudnn.allow_tf32
     torch.use_deterministic_algorithms(False)
+    torch.backends.cudnn.allow_tf32 = True
     for _ in range(references):
         module = build_module(recipe, trainer.encoder, trainer.code).to(device)
         optimizer = torch.optim.Adam(module.parameters(), recipe.learning_rate, fused=True)
@@ -51,6 +52,7 @@ def one_at_a_time(trainer, references):
                 schedule.step()
         next(module.parameters()).sum().item()
     torch.use_deterministic_algorithms(repeatable)
+    torch.backends.cudnn.allow_tf32 = tf32
 
 
 def compare(device="cpu", references=64, epochs=10, rows=5000):

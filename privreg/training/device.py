@@ -21,6 +21,8 @@ def choose_device(wanted: str) -> torch.device:
         return torch.device("cpu")
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.use_deterministic_algorithms(True)
+    # TF32 keeps ten bits, too few for a row to score the same alone as in a batch, which the scorer checks.
+    torch.backends.cudnn.allow_tf32 = False
     return torch.device("cuda")
 
 
