@@ -112,13 +112,16 @@ def described(file, node, field, value):
     return f"{file.relative_to(ROOT / 'privreg')}:{node.lineno}:{node.col_offset}: {'  ->  '.join(texts)}"
 
 
-def in_turn(tests):
-    """Quickest first, and one case of every test before a second case of any."""
-    seen, turns = Counter(), []
-    for cost, item in sorted(tests, key=lambda test: test[0]):
-        seen[item.originalname] += 1
-        turns.append((seen[item.originalname], (cost, item)))
-    return [test for _, test in sorted(turns, key=lambda turn: turn[0])]
+def in_turn(tests, nearby):
+    """`nearby` has the tests of each line from the mutant's on. Those that take a rare branch there go first.
+
+    Otherwise the quickest go first, and one case of every test before a second case of any.
+    """
+    seen, turns = Counter(), {}
+    for test in sorted(tests, key=lambda test: test[0]):
+        seen[test[1].originalname] += 1
+        turns[test] = min(len(each) for each in [tests, *nearby] if test in each), seen[test[1].originalname]
+    return sorted(turns, key=turns.get)
 
 
 def codes(code):
@@ -223,7 +226,7 @@ class Mutating:
             self.forked = True
             # A mutant of the code that stops a process group must be unable to join anyone else's.
             os.setsid()
-            next(iter(tests))[1].config._tmp_path_factory._basetemp = scratch
+            tests[0][1].config._tmp_path_factory._basetemp = scratch
             signal.setitimer(signal.ITIMER_PROF, 4 + 4 * self.seconds)
             signal.alarm(round(20 + 10 * self.seconds))
             setattr(node, field, value)
@@ -232,7 +235,7 @@ class Mutating:
             if str(file) == kernels.__file__:
                 recompile(name)
             start = cpu_seconds()
-            for turn, (cost, item) in enumerate(in_turn(tests)):
+            for turn, (cost, item) in enumerate(tests):
                 if not turn or cpu_seconds() - start + cost <= self.seconds:
                     self.run(item)
             status = 0
@@ -252,6 +255,7 @@ class Mutating:
                 node = mutant[2]
                 lines = range(node.lineno, getattr(node, "test", node).end_lineno + 1)
                 tests = {test for line in lines for test in reached[str(file), line]}
+                tests = in_turn(tests, [set(reached[str(file), node.lineno + further]) for further in range(6)])
                 outcome = self.outcome(file, mutant, tests, functions) if time.monotonic() < self.end else "not-run"
                 tally[outcome] += 1
                 if outcome != "killed":
