@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from inprocess import changed
 from pods import EVAL, TRAIN
+from support import table_rows, write_csv
 
 import privreg
 from privreg.contracts.document import canonical, sha256
@@ -39,6 +40,15 @@ def test_what_is_a_new_attempt(small_project, tmp_path):
         {"candidate": sha256(b"the same policy, trained to other weights")},
     ]
     assert [number(**changes) for changes in new] == list(range(2, len(new) + 2))
+
+
+def test_sorting_the_table_starts_no_new_count_and_other_data_does(project, tmp_path):
+    header, *rows = table_rows()
+    numbers = []
+    for saved in (rows, sorted(rows, key=lambda row: row[3]), table_rows(seed=1)[1:]):
+        write_csv(project.folder / "churn.csv", [header, *saved])
+        numbers.append(count_attempt(policy(project), tmp_path / "registry", MODEL))
+    assert numbers == [1, 2, 1]
 
 
 def test_a_run_over_the_cap_stops_before_training_and_uses_up_nothing(small_project, tmp_path):

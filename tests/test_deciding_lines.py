@@ -303,6 +303,14 @@ def test_a_model_may_leak_less_than_its_references_only_by_chance(mean, spread, 
     assert controls._leaks_less_than(aucs, scores) == stopped
 
 
+@pytest.mark.parametrize(("higher", "stopped"), [(0, False), (36, False), (37, True)])
+def test_members_may_have_the_higher_loss_only_by_chance(higher, stopped):
+    """The AUC is 0.5 + higher / 200, with an error of 0.0408 from 100 members."""
+    rows = np.arange(400)
+    scores = SimpleNamespace(signals={"loss": 1.0 * (rows < higher)}, is_member=rows < 100)
+    assert controls._fits_non_members_better(scores) == stopped
+
+
 def test_references_that_leak_far_more_stop_the_audit(finished, parsed):
     with pytest.raises(InsufficientDataError, match="leaks far less"):
         audit(put(parsed, "models.candidate.attack.references.attack_aucs", [0.9] * 8), finished)

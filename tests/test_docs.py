@@ -101,6 +101,9 @@ def test_what_is_done_with_a_pass(finished, tmp_path, monkeypatch):
         ]
     )
 
+    with pytest.raises(privreg.PrivregError, match="is a run's folder"):
+        privreg.evaluate("out", trust="trust.yaml", key="keys/gate.key", out="again")
+
     shutil.copytree("out", "first")
     exec(blocks("docs/own-models.md", "python")[1], found := {"privreg": privreg, "rows": pandas.read_csv("churn.csv")})
     assert found["model"].classes == ["No", "Yes"]

@@ -17,6 +17,7 @@ from privreg.data.sources import open_dataset
 from privreg.data.split import TRAINED, Role
 from privreg.errors import InputError
 from privreg.project.draft import draft_approval
+from privreg.project.init import render_config
 
 
 def with_copies(project):
@@ -89,6 +90,14 @@ def test_a_deletion_is_never_missed_silently(project, text, message):
         draft_approval(changed(project, data={"deleted": "deleted.txt"}))
 
 
+def test_entries_that_match_no_row_are_counted_before_anyone_approves(project):
+    (project.folder / "deleted.txt").write_text("00579\nO0042\n")
+    (project.folder / "privreg.yaml").write_bytes(
+        render_config(changed(project, data={"deleted": "deleted.txt"}).config)
+    )
+    assert "deletion list that match no row: 1." in cli("approve", project.folder, "--yes").stdout
+
+
 def test_a_deleted_text_is_not_in_the_prepared_data(tmp_path):
     rows = [[f"n{number}", text, "ab"[number % 2]] for number, text in enumerate(["a confession", *sentences()])]
     data = write_csv(tmp_path / "notes.csv", [["id", "note", "kind"], *rows])
@@ -117,8 +126,12 @@ def test_the_models_that_trained_on_a_deleted_record_are_named(project, tmp_path
     assert {each.model_sha256: each.records for each in privreg.trained_on(project)} == {before: 1, after: 0}
     assert cli("trained-on", project.folder, "--id", member).returncode == 3
     assert sum(each.records for each in privreg.trained_on(project, ids=[member.lstrip("0") or "0"])) == 1
-    with pytest.raises(InputError, match="none of these models' data"):
+    with pytest.raises(InputError, match="id number 2 of those given is in none of these models' data"):
         privreg.trained_on(project, ids=[member, "mistyped"])
+    assert any(each.approved for each in privreg.trained_on(project))
+    with (project.folder / "trust.yaml").open("a") as trust:
+        trust.write("\nrevoked: [keys/scorer.pub]\n")
+    assert not any(each.approved for each in privreg.trained_on(project))
     for file in (project.folder / "ledger").glob("[0-9a-f]*"):
         assert (stat.S_IMODE(file.stat().st_mode), member.encode() in file.read_bytes()) == (0o600, False)
         file.unlink()

@@ -93,6 +93,8 @@ def test_the_built_in_model_loads_with_its_preprocessing(finished):
     frame = pandas.read_csv(finished.project.folder / "churn.csv")
     assert np.mean(model.predict(frame.rename(columns=str.upper)) == frame["churn"]) > 0.75
     assert model.predict(frame[:9].to_dict("records")) == model.predict(frame)[:9]
+    with pytest.raises(InputError, match="differ in their keys"):
+        model.predict([first := frame.iloc[0].to_dict(), {name.replace("town", "twon"): first[name] for name in first}])
     direct = model.module(torch.from_numpy(model.encode(frame)["inputs"])).detach().numpy()
     assert direct == pytest.approx(model.outputs(frame), abs=1e-5)
     with pytest.raises(InputError, match="no column x3"):

@@ -5,12 +5,13 @@ import shutil
 from datetime import UTC, datetime
 
 import pytest
+from inprocess import changed
 from signed_verdicts import Gate
 from signing_support import trust_of
 from support import signer
 
 import privreg
-from privreg.errors import InputError, NotApprovedError, SignatureError
+from privreg.errors import AlreadyExistsError, InputError, NotApprovedError, SignatureError
 from privreg.platforms.provision import flat_trust
 from privreg.signing.bundle import bundle_path
 from privreg.signing.standing import key_name
@@ -206,3 +207,13 @@ def test_a_slip_never_leaves_a_signer_trusted(tmp_path, text, message):
     (tmp_path / "trust.yaml").write_text(f"roles: {{}}\n{text}")
     with pytest.raises(InputError, match=message):
         load_trust(tmp_path / "trust.yaml")
+
+
+def test_a_new_owners_key_needs_a_new_version(project):
+    privreg.approve(project)
+    for file in project.folder.glob("keys/policy_owner.*"):
+        file.unlink()
+    privreg.keygen("policy_owner", out=project.folder / "keys")
+    with pytest.raises(AlreadyExistsError, match="Raise `version`"):
+        privreg.approve(project)
+    assert (privreg.approve(changed(project, version="2")) / "policy.json.sigstore.json").exists()

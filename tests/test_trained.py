@@ -165,6 +165,12 @@ def test_an_audit_is_no_verdict(bare):
         bool(audit_model(file, project=bare))
 
 
+def test_swapped_marks_are_not_measured(tmp_path):
+    OUTCOMES.assign(is_member=~MEMBER).join(answers(3)).to_csv(file := tmp_path / "swapped.csv")
+    with pytest.raises(InsufficientDataError, match="Are the marks swapped"):
+        audit_model(file, label="label")
+
+
 @pytest.mark.parametrize("task", ["regression", "multilabel"])
 def test_other_tasks(task, tmp_path):
     values = X[["x", "y"]] + RNG.normal(size=(2400, 2))

@@ -128,5 +128,8 @@ def report(
         for model in models
     ]
     console.print(table(["model", "digest", "status", "approved", "margin", "age"], rows))
+    for model in models:
+        if model.status == "pass" and model.refusal:
+            say(f"{model.name} {(model.model_sha256 or '')[:12]} passed, but {model.refusal}")
     if path:
         say(f"Page: {path}")

@@ -78,5 +78,6 @@ def main() -> None:
         typer.echo(f"error: {message}", err=True)
         sys.exit(error.exit_code if isinstance(error, NotApprovedError) else 1)
     finally:
-        # Nor need it walk them as the process ends.
-        gc.freeze()
+        # Nor need it walk them as the process ends, though triton would then print each of its own as a leak.
+        if "triton" not in sys.modules:
+            gc.freeze()

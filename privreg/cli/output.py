@@ -39,7 +39,7 @@ def progress() -> Iterator[Listener]:
             bar.update(task, description=event.text, completed=event.fraction, total=1.001)
             previous, last = last, (event.text, int(event.fraction * 4))
             if not errors.is_terminal and last != previous:
-                errors.print(plain(event.text + (f" {event.fraction:.0%}" if last[1] else "")))
+                errors.print(plain(event.text + (f" ({event.fraction:.0%})" if last[1] else "")))
 
         yield listen
 
@@ -80,6 +80,8 @@ def show_plan(plan: "Plan") -> None:
         say(f"A slice needs {plan.slice_rows} test rows a class to be cleared. These can only be caught leaking:")
         shown = ", ".join(f"{name} (has {rows})" for name, rows in small[:12])
         say(f"  {shown}" + (f", and {len(small) - 12} smaller ones" if len(small) > 12 else ""))
+    if count := plan.unmatched_deletions:
+        console.print(plain(f"Entries of the deletion list that match no row: {count:,}. Is one mistyped?", "bold red"))
     if plan.references:
         say(f"References: {plan.references} a side. The attacks need {plan.references_needed}; more are stronger.")
     else:

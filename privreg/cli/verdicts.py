@@ -73,8 +73,13 @@ def annotate(
     uri: Annotated[str | None, typer.Option(help="A lasting folder that already holds the model file.")] = None,
 ) -> None:
     """Record a signed verdict, of any status, against its model."""
+    from privreg.steps.annotate import is_new
+
+    was_new = is_new(registry)
     now = privreg.annotate(verdict, trust=trust, model=model, registry=registry, name=name, uri=uri)
     answer(model=now)
+    if was_new:
+        typer.echo(f"Started a new registry at {registry}, which knows of no earlier verdict.", err=True)
     mark = ", self-attested" if now.self_attested else ""
     standing = f"{now.status}, {'' if now.approved else 'not '}approved{mark}"
     typer.echo(f"Recorded. By its newest verdict, {now.name} {now.model_sha256}: {standing}")

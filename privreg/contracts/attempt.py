@@ -20,13 +20,13 @@ class Trial(Document):
     """What a policy tries, and on what."""
 
     data_sha256: Digest
-    """From the split's salt, which stays the same under another name, holdout, slice or number of canaries."""
+    """The same under another name, order of rows, holdout, slice or number of canaries."""
     terms_sha256: Digest
 
     @classmethod
     def of(cls, policy: PolicyV1) -> "Trial":
         return cls(
-            data_sha256=sha256(canonical(["privreg attempts", policy.split_salt])),
+            data_sha256=sha256(canonical(["privreg attempts", policy.unordered_data_sha256 or policy.split_salt])),
             terms_sha256=sha256(canonical(policy.model_dump(mode="json", exclude=_NOT_TERMS))),
         )
 

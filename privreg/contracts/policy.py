@@ -109,6 +109,7 @@ class PolicyV1(Policy):
     max_train_validation_gap: Annotated[float, Field(ge=0)] | None = added()
     replay_required: bool = added(False)
     max_attempts: Annotated[int, Field(ge=1)] | None = added()
+    unordered_data_sha256: Digest | None = added()
     verdict_days: Annotated[int, Field(ge=1, le=36_500)] | None = added()
     trained_elsewhere: bool = added(False)
 

@@ -60,8 +60,11 @@ def _without_zeros(name: str) -> str:
     return found[1] if (found := re.fullmatch(r"0*([1-9][0-9]*|0)(\.0+)?", name)) else name
 
 
-def deleted_rows(cells: Cells, layout: TableLayout, deleted: Collection[str]) -> Mask:
-    """A spreadsheet drops an id's leading zeros, or rounds it. That would miss a deletion, so it is refused."""
+def deleted_rows(cells: Cells, layout: TableLayout, deleted: Collection[str]) -> tuple[Mask, int]:
+    """The rows, and how many entries match none.
+
+    A spreadsheet drops an id's leading zeros, or rounds it. That would miss a deletion, so it is refused.
+    """
     columns = [cells.columns[fold(name)] for name in (layout.id, layout.person) if name and fold(name) in cells.columns]
     if not columns:
         raise InputError("data.deleted: names records by id or by person, and the data has neither column")
@@ -72,7 +75,8 @@ def deleted_rows(cells: Cells, layout: TableLayout, deleted: Collection[str]) ->
         )
     if any(map(_ROUNDED.fullmatch, set(deleted) - present)):
         raise InputError("data.deleted: has an id that was rounded, such as 1.23E+11", "Export it again, as text.")
-    return np.any([np.array([fold(v) in deleted for v in column.values])[column.index] for column in columns], axis=0)
+    named = [np.array([fold(value) in deleted for value in column.values])[column.index] for column in columns]
+    return np.any(named, axis=0), len(set(deleted) - present)
 
 
 def keep_columns(source: Source, layout: TableLayout, allowed: Sequence[str]) -> Source:

@@ -20,6 +20,7 @@ from privreg.errors import InputError
 class Source:
     cells: Cells
     inputs: Inputs | None = None
+    unmatched_deletions: int = 0
 
     @property
     def kind(self) -> InputKind:

@@ -18,7 +18,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from privreg.contracts.attack import CanaryKind
-from privreg.contracts.document import sha256
+from privreg.contracts.document import canonical, sha256
 from privreg.contracts.job import Holdout
 from privreg.data.cells import TEST, TRAIN, VALIDATION
 from privreg.data.corpus import Codes, Corpus
@@ -65,6 +65,8 @@ class Split:
     stands_for_record: NDArray[np.bool_]
     secret: bytes
     """Derived from all of the data, so only someone who holds the data can tell any row's role."""
+    unordered_sha256: str | None = None
+    """Of the data in any order of rows. Only a new split has it: a stored one's canaries have changed the data."""
 
     def rows(self, *roles: Role) -> Rows:
         return np.flatnonzero(np.isin(self.role, roles))
@@ -146,6 +148,13 @@ def records_by_side(corpus: Corpus, record: Codes) -> dict[int, NDArray[np.bool_
     return {side: np.bincount(record, corpus.sides == side) == sizes for side in (TRAIN, TEST, VALIDATION)}
 
 
+def _unordered_sha256(corpus: Corpus, content: list[NDArray[Any]]) -> str:
+    """Each column is sorted on its own. With no features, only the ids tell one body of data from another."""
+    columns = [np.sort(column).tobytes() for part in content for column in part.reshape(len(corpus), -1).T]
+    has_features = corpus.inputs or corpus.numeric_names or corpus.categories
+    return sha256(canonical([sorted(map(sha256, columns)), [] if has_features else sorted(corpus.ids)]))
+
+
 def make_split(corpus: Corpus, holdout: Holdout, canaries: int = 0, kind: CanaryKind = "mislabelled") -> Split:
     """Deal the roles. As many members are audited as there are non-members, and all that is left trains.
 
@@ -183,5 +192,5 @@ def make_split(corpus: Corpus, holdout: Holdout, canaries: int = 0, kind: Canary
         representative = shuffled[np.unique(record[shuffled], return_index=True)[1]]
     stands_for_record = np.zeros(len(corpus), dtype=bool)
     stands_for_record[representative] = True
-    split = Split(corpus, record, row_role, stands_for_record, secret)
+    split = Split(corpus, record, row_role, stands_for_record, secret, _unordered_sha256(corpus, content))
     return replace(split, corpus=_plant(corpus, split.rows(*CANARIES), kind, secret)) if canaries else split

@@ -60,6 +60,13 @@ def _leaks_less_than(reference_aucs: list[float], scores: Scores) -> bool:
     return bool(np.mean(reference_aucs) - own.auc > _BEYOND_CHANCE * error)
 
 
+def _fits_non_members_better(scores: Scores) -> bool:
+    """As it would if the two sides' marks were swapped, which makes every TPR that of the wrong side."""
+    members, others = int(scores.is_member.sum()), int((~scores.is_member).sum())
+    error = 1 / math.sqrt(6 * min(members, others))
+    return bool(Roc.of(scores.signals["loss"], scores.is_member).auc - 0.5 > _BEYOND_CHANCE * error)
+
+
 def _saw_the_held_out_rows(evidence: Evidence) -> bool:
     """With no records and no references, a clear gain on held-out rows cannot be told from having trained on them."""
     policy, utility = evidence.policy, evidence.utility
@@ -81,6 +88,8 @@ def attack_problems(policy: PolicyV1, side: Side, model: ModelEvidence) -> Itera
         yield f"{name}: {controls.records_on_both_sides} held-out records repeat a member or share its person"
     if abs(controls.blind_auc - 0.5) > _BEYOND_CHANCE / math.sqrt(6 * controls.blind_rows_per_class):
         yield f"{name}: members and non-members can be told apart without the model (AUC {controls.blind_auc:.3f})"
+    if policy.trained_elsewhere and _fits_non_members_better(model.scores):
+        yield f"{name}: the {side} fits the rows marked as non-members better than its members. Are the marks swapped?"
     trained, planned = len(references.attack_aucs) if references else 0, policy.attack_plan.references
     if trained != planned:
         yield f"{name}: {trained} reference models were used, and the attack plan has {planned}"

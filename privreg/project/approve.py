@@ -4,14 +4,25 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from privreg import storage
-from privreg.errors import InputError, PolicyError, Problems
+from privreg.errors import AlreadyExistsError, InputError, PolicyError, Problems, SignatureError
 from privreg.project.config import Project, load_project
 from privreg.project.draft import Draft, draft_approval
 from privreg.project.ledger import write_ledger
 from privreg.project.plan import Plan, plan_for
+from privreg.signing.bundle import bundle_path
 from privreg.signing.signer import sign_files
-from privreg.signing.trust import load_trust
+from privreg.signing.trust import Trust, load_trust
 from privreg.steps.approval import OWNERS, SIGNED_BY
+
+
+def _refuse_a_lapsed_signature(folder: Path, trust: Trust) -> None:
+    for name, role in SIGNED_BY.items():
+        if bundle_path(folder / name).exists():
+            try:
+                trust.read(folder / name, role)
+            except SignatureError as error:
+                remedy = "An approval is never signed twice. Raise `version` in the settings, and approve again."
+                raise AlreadyExistsError(error.problems, remedy) from error
 
 
 def approve(
@@ -36,6 +47,7 @@ def approve(
     plan = plan_for(draft)
     if plan.obstacles:
         raise PolicyError(plan.obstacles, "Nothing could pass this policy. `privreg plan` shows what it needs.")
+    _refuse_a_lapsed_signature(draft.folder, trust)
     review(draft, plan)
     for name, data in draft.files().items():
         # Two jobs that differ only in spelling, such as a column's letter case, share one policy.

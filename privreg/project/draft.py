@@ -47,6 +47,7 @@ class Draft:
     local: bool
     """Whether the policy binds this installation, and not a cluster's image."""
     code: Code | None
+    unmatched_deletions: int
 
     @property
     def folder(self) -> Path:
@@ -130,6 +131,7 @@ def draft_approval(project: Project, *, local: bool = False) -> Draft:
         replay_required=cluster is not None if config.require_replay is None else config.require_replay,
         trained_elsewhere=config.profile.is_declared,
         split_salt=split.salt(),
+        unordered_data_sha256=split.unordered_sha256,
         test_fraction=statistics.test_fraction,
         max_candidate_attack_auc=limits.auc,
         max_candidate_attack_advantage=limits.advantage,
@@ -165,4 +167,4 @@ def draft_approval(project: Project, *, local: bool = False) -> Draft:
         data_split_sha256=data["data_split_sha256"],
         evaluation_corpus_sha256=data["evaluation_corpus_sha256"],
     )
-    return Draft(project, source.cells, split, job, policy, profiles, local=cluster is None, code=code)
+    return Draft(project, source.cells, split, job, policy, profiles, cluster is None, code, source.unmatched_deletions)

@@ -5,6 +5,7 @@ A ledger holds salted digests, so it can confirm an id that is put to it, and li
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,12 +17,14 @@ from privreg.contracts.verdict import Decided
 from privreg.data.cells import Cells, fold
 from privreg.data.minimise import read_deleted
 from privreg.data.split import TRAINED, Role, Split
-from privreg.errors import InputError
+from privreg.errors import InputError, NotApprovedError, PolicyError
 from privreg.project.config import Project, load_project
 from privreg.registry import open_registry
+from privreg.registry.base import Registry
 from privreg.registry.reference import is_model_name, parse_reference
-from privreg.signing.trust import load_trust
-from privreg.steps.history import read_history
+from privreg.signing.trust import Trust, load_trust
+from privreg.steps.history import History, read_history
+from privreg.steps.verify import check_history
 
 
 def _marks(split_sha256: str, names: Iterable[str], prefix: str = "in:") -> NDArray[np.bytes_]:
@@ -57,13 +60,21 @@ class Affected:
     """How many of the given ids and people it trained on. None where this project cannot tell."""
 
 
+def _is_approved(registry: Registry, history: History | None, trust: Trust) -> bool:
+    with suppress(NotApprovedError, PolicyError):
+        return bool(history and check_history(registry, history, trust) and not history.withdrawal)
+    return False
+
+
 def trained_on(project: storage.PathLike | Project, *, ids: Sequence[str] = ()) -> list[Affected]:
     """Every model in the project's registry, against `ids`, which may name people, or else the deletion list."""
     project = load_project(project)
     config, trust = project.config, load_trust(project.path(project.config.trust))
     if not (ids or config.data.deleted):
         raise InputError("no record was named", "Give --id, or set data.deleted.")
-    names = set(map(fold, ids)) or read_deleted(project.path(str(config.data.deleted)), config.data.layout())
+    names = list(dict.fromkeys(map(fold, ids))) or sorted(
+        read_deleted(project.path(str(config.data.deleted)), config.data.layout())
+    )
 
     is_known: list[NDArray[np.bool_]] = []
 
@@ -82,11 +93,11 @@ def trained_on(project: storage.PathLike | Project, *, ids: Sequence[str] = ()) 
             versions = registry.versions(name)
             for digest in dict.fromkeys(version.digest for version in versions):
                 same = [version for version in versions if version.digest == digest]
-                held = read_history(registry, same, digest, trust).held if digest else []
-                approved = any(version.annotation and version.annotation.stands for version in same)
-                found.append(Affected(name, digest, approved, count(t.verdict for _, some in held for t in some)))
-    if is_known and not (np.all if ids else np.any)(np.any(is_known, axis=0)):
-        which = "an id that was given is" if ids else "every id in the deletion list is"
+                history = read_history(registry, same, digest, trust) if digest else None
+                verdicts = (each.verdict for _, some in (history.held if history else []) for each in some)
+                found.append(Affected(name, digest, _is_approved(registry, history, trust), count(verdicts)))
+    if is_known and not (np.all if ids else np.any)(known := np.any(is_known, axis=0)):
+        which = f"id number {1 + np.argmin(known)} of those given is" if ids else "every id in the deletion list is"
         raise InputError(
             f"{which} in none of these models' data", "Check the spelling. If it is right, none trained on it."
         )

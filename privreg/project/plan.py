@@ -48,6 +48,8 @@ class Plan:
     slice_rows: int
     training_rows: int
     total_rows: int
+    unmatched_deletions: int
+    """Entries of the deletion list that match no row."""
     references: int
     references_needed: int
     models: int
@@ -102,6 +104,7 @@ def plan_for(draft: Draft, *, timed: bool = False) -> Plan:
         slice_rows=config.statistics.slice_rows,
         training_rows=len(members),
         total_rows=len(split.corpus),
+        unmatched_deletions=draft.unmatched_deletions,
         references=references,
         references_needed=MINIMUM_REFERENCES if references else 0,
         models=models,

@@ -1,5 +1,6 @@
 """The sections of privreg.yaml that say what is trained, on what, and how it is attacked."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -84,10 +85,12 @@ class Data(Settings):
     def minimised(self, source: Source, folder: Path) -> Source:
         layout = self.layout()
         source = keep_columns(source, layout, self.columns) if self.columns else source
+        unmatched = 0
         if self.deleted:
             deleted = read_deleted(storage.locate(self.deleted, folder), layout)
-            source = drop_rows(source, layout, deleted_rows(source.cells, layout, deleted))
-        return drop_duplicates(source, layout, self.duplicates)
+            rows, unmatched = deleted_rows(source.cells, layout, deleted)
+            source = drop_rows(source, layout, rows)
+        return replace(drop_duplicates(source, layout, self.duplicates), unmatched_deletions=unmatched)
 
     def whole_table(self, folder: Path) -> storage.Location | None:
         """The file, if a pipeline can be given it as it is: a table, of which nothing is to be left out."""

@@ -131,7 +131,8 @@ def next_steps(verdict: Verdict) -> list[str]:
         )
         steps.append(f"Train a candidate that {aim}, and run `privreg score` on it.")
     elif verdict.mechanism == "none" and privacy:
-        steps.append("These outputs still leak. Add a mechanism.")
+        gain = privacy == ["privacy_improvement"]
+        steps.append(f"These outputs {'show no clear gain' if gain else 'still leak'}. Add a mechanism.")
     elif verdict.comparison.finding == "leaks_more":
         other = "a different strength" if verdict.mechanism == "input_noise" else "input_noise"
         steps.append(f"This change makes leakage worse. Try {other} instead.")

@@ -121,6 +121,15 @@ class _Recording:
         return self.standing
 
 
+def is_new(registry: storage.PathLike) -> bool:
+    with open_registry(parse_reference(registry)) as opened:
+        try:
+            opened.require()
+        except InputError:
+            return True
+    return False
+
+
 def annotate(
     verdict: storage.PathLike,
     *,

@@ -130,6 +130,8 @@ def evaluate(
     folder, out = storage.locate(evidence), storage.locate(out)
     if not folder.is_dir():
         raise InputError(f"{evidence}: no such folder")
+    if (folder / "evidence/policy.json").exists() and not (folder / "policy.json").exists():
+        raise InputError(f"{evidence}: is a run's folder", f"Give {folder / 'evidence'}.")
     check_unfinished(out)
     roots = load_trust(trust)
     signer = roots.signer(key, "gate")

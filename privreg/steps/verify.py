@@ -19,6 +19,8 @@ from privreg.steps.reproductions import Replayed, check_reproduced, reproduction
 def open_verdict(path: storage.PathLike, trust: Trust) -> tuple[Verdict, Signed]:
     """A verdict of any status that the trusted gate signed. `path` is the file, or the folder that holds it."""
     file = place / VERDICT if (place := storage.locate(path)).is_dir() else place
+    if not file.is_file():
+        raise InputError(f"{file}: is missing")
     signed = trust.as_of(EVER).read(file, "gate")
     return dated_verdict(signed, trust, file.name), signed
 
@@ -80,7 +82,10 @@ def check_full_outputs(passed: Decided) -> Decided:
 def check_history(registry: Registry, history: History, trust: Trust) -> Decided:
     if not history.newest:
         place = registry.reference.place
-        raise NotApprovedError(f"{place}: holds no verdict on {history.digest} by a gate that {trust.name} lists")
+        raise NotApprovedError(
+            f"{place}: holds no verdict on {history.digest} by a gate that {trust.name} lists",
+            "A gate that is revoked, or was retired by then, does not count.",
+        )
     passed = check_approves(history.newest.verdict, trust, history.digest, history.replays)
     check_counted(registry, passed)
     return passed

@@ -89,7 +89,9 @@ class LoadedModel:
 
     def _table(self, rows: Any) -> Arrays:
         if isinstance(rows, list | tuple) and all(isinstance(row, Mapping) for row in rows):
-            rows = {name: [row.get(name) for row in rows] for name in {name for row in rows for name in row}}
+            if any(row.keys() != rows[0].keys() for row in rows):
+                raise InputError("the rows differ in their keys", "Give None for an empty cell.")
+            rows = {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
         rows = rows.to_pydict() if hasattr(rows, "to_pydict") else rows
         if not hasattr(rows, "keys"):
             raise InputError("this model takes a table: a DataFrame, a dict of columns or a list of dicts")
