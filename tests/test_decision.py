@@ -84,6 +84,12 @@ def test_a_leaky_baseline_earns_no_margin(decide):
     assert (found.comparison.finding, found.comparison.no_worse_than_margin_applied) == ("leaks_less", False)
 
 
+def test_a_baseline_past_only_one_limit_earns_no_margin(decide):
+    found = decide("baseline", "canaries", {"policy.minimum_attack_auc_improvement": 0.1})
+    assert (failures(found.gates), found.gates["privacy_improvement"].limit) == ({"privacy_improvement"}, 0.1)
+    assert found.uncertainty.candidate_attack_auc.upper > found.candidate_attack.effective_attack_auc
+
+
 def test_exposed_canaries_alone_contradict_epsilon(decide):
     gap = {"policy.max_train_validation_gap": 9.0, "models.candidate.replay.learning": None}
     assert failures(decide("candidate", "canaries", claiming(1.0)).gates) == {"canary_auc", "empirical_epsilon"}

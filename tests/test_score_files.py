@@ -32,6 +32,7 @@ def test_scores_stay_with_their_ids(rows):
     assert scores.ids.to_pylist() == sorted(rows) == scores.slices["town"].to_pylist()
     assert dict(zip(sorted(rows), scores.signals["a"], strict=True)) == rows
     assert [list(rows).index(name) % 2 == 0 for name in sorted(rows)] == scores.is_member.tolist()
+    assert (scores.is_canary == ~scores.is_member).all()
     assert [row[0] for row in csv.reader(io.StringIO(data.decode(), newline=""))][1:] == sorted(rows)
 
 
@@ -46,6 +47,9 @@ def test_a_binding_is_not_a_signal():
         *((b"1.5", bad) for bad in (b"nan", b"inf", b"1e999", b"", b" 1", b"0x1", b"1_0", b"1,5", b"True")),
         (b"alice,0", b"alice,0.0"),
         (b"alice,0", b"alice,1"),
+        (b"bob,1", b"bob,0"),
+        (b"score_b\n", b"score_b\r\n"),
+        (b"score_a,score_b", b"slice_a,slice_b"),
         (b"alice", b""),
         (b"alice", b"bob"),
         (b"alice", b"carol"),
