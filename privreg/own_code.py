@@ -95,7 +95,7 @@ class Code:
     archive: bytes
 
     @classmethod
-    def gather(cls, folder: Path, functions: Iterable[str], more: Iterable[Path]) -> "Code":
+    def gather(cls, folder: Path, functions: Iterable[str], more: Iterable[Path]) -> Code:
         """The named modules, the paths in `more`, and whatever else in `folder` those import. Nothing is run."""
         files: dict[str, Path] = {}
         for path in more:

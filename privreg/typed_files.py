@@ -178,7 +178,7 @@ def _load(text: str, name: str) -> Any:
     except ReaderError as error:
         raise InputError(f"{name}: line {line_at(error.position)}: has an invisible control character") from None
     # The parser lets these out for an escape beyond Unicode and for an unknown %YAML version.
-    except (YAMLError, ValueError, OverflowError, AssertionError):
+    except YAMLError, ValueError, OverflowError, AssertionError:
         raise InputError(f"{name}: is not valid YAML") from None
 
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from privreg.audit.accounting import Loss
 
 
-def _declared_loss(call: Call) -> "Loss | Finding":
+def _declared_loss(call: Call) -> Loss | Finding:
     from privreg.audit.accounting import GaussianLoss, LaplaceLoss
     from privreg.audit.declared import noise_problem
 
@@ -41,7 +41,7 @@ def _declared_loss(call: Call) -> "Loss | Finding":
     return kind(call.sensitivity * widening / scale, call.rate)
 
 
-def _sampled_loss(call: Call, samples: int) -> "Loss | Finding":
+def _sampled_loss(call: Call, samples: int) -> Loss | Finding:
     from privreg.audit.accounting import GaussianLoss, SampledLoss
     from privreg.audit.declared import gaussian_scale
     from privreg.audit.estimate import output_distributions
@@ -81,7 +81,7 @@ def _seeded_findings(first: Recording, second: Recording) -> Iterable[Finding]:
             yield Finding("noise", one.where, "draws the same noise in every run")
 
 
-def _losses(calls: Iterable[Call], samples: int) -> list[tuple["Loss | Finding", int]]:
+def _losses(calls: Iterable[Call], samples: int) -> list[tuple[Loss | Finding, int]]:
     """The loss of each distinct call, and how often it was made."""
     alike: dict[object, list[Call]] = defaultdict(list)
     for call in calls:

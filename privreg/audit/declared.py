@@ -31,7 +31,7 @@ def noise_problem(release: Callable[[Any], Any], value: Any, noise: Gaussian | L
         given, numbers = starts[i % 2]
         try:
             drawn = (flatten(release(snapshot(given))).reshape(centre.shape) - numbers) / scale
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return "does not return its input plus noise; drop `noise=` to have it sampled"
         sizes += np.abs(drawn) ** power
         kept.append(drawn[::stride].copy())
@@ -61,7 +61,7 @@ def gaussian_scale(release: Callable[[Any], Any], value: Any) -> float | None:
 
     try:
         rough = measure(1000)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     if not 0 < rough < math.inf or noise_problem(release, value, Gaussian(rough / 2), rough / 2):
         return None

@@ -35,7 +35,7 @@ def _choose_score(first: list[Any], second: list[Any], start: Floats, end: Float
     """The one number that best tells the two kinds of output apart."""
     try:
         a, b = _matrix(first), _matrix(second)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return _by_frequency(first, second)
     weights = (b.mean(0) - a.mean(0)) / (a.var(0) + b.var(0) + 1e-30)
     scores: list[Callable[[Floats], Floats]] = [lambda rows: rows @ weights, lambda rows: np.abs(rows).sum(1)]

@@ -22,7 +22,7 @@ Context = Annotated[str | None, typer.Option(help="The kubeconfig context. Defau
 Replace = Annotated[bool, typer.Option("--replace", help="Overwrite what the cluster holds, where it differs.")]
 
 
-def _open(where: Path) -> tuple["Project", "Cluster"]:
+def _open(where: Path) -> tuple[Project, Cluster]:
     from privreg.project.config import load_project
 
     project = load_project(where)

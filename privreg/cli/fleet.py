@@ -46,7 +46,7 @@ def _report(results: dict[str, Any], describe: Callable[[Any], Row]) -> NoReturn
     raise typer.Exit(min((code for code, *_ in rows.values() if code), default=0))
 
 
-def _outcome(outcome: "Outcome") -> Row:
+def _outcome(outcome: Outcome) -> Row:
     from privreg.contracts.verdict import EXIT_CODES
 
     if not (verdict := outcome.verdict):

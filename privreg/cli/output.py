@@ -61,7 +61,7 @@ def finish(verdict: Verdict, where: object, report: object = None) -> NoReturn:
     raise typer.Exit(EXIT_CODES[verdict.status])
 
 
-def show_plan(plan: "Plan") -> None:
+def show_plan(plan: Plan) -> None:
     rows = [
         [
             need.limit,
@@ -99,7 +99,7 @@ def show_plan(plan: "Plan") -> None:
     say(f"Compute: {plan.models} models of {plan.steps:,} steps{operations}{seconds}.")
 
 
-def show_draft(draft: "Draft") -> None:
+def show_draft(draft: Draft) -> None:
     config, classes = draft.project.config, draft.split.corpus.classes
     training = ", ".join(f"{key} {value}" for key, value in draft.job.recipe.model_dump().items())
     limits = ", ".join(f"{key} {'no gate' if value is None else value}" for key, value in config.limits)
@@ -121,7 +121,7 @@ def show_draft(draft: "Draft") -> None:
     console.print(table(["", "the owners agree to"], terms))
 
 
-def show_measurement(found: "Measurement") -> None:
+def show_measurement(found: Measurement) -> None:
     def reading(figure: float | None, upper: float) -> str:
         return f"{'n/a' if figure is None else format(figure, '.3f')} ({upper:.3f})"
 

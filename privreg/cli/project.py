@@ -134,11 +134,11 @@ def plan(project: ProjectPath) -> None:
         raise PolicyError(found.obstacles, "Nothing could pass this policy, so `privreg approve` will refuse it.")
 
 
-def reviewer(yes: bool) -> Callable[["Draft", "Plan"], None]:
+def reviewer(yes: bool) -> Callable[[Draft, Plan], None]:
     """Shows a draft, and unless `yes` is set asks whether to sign it."""
     from privreg.cli.output import show_draft, show_plan
 
-    def review(draft: "Draft", found: "Plan") -> None:
+    def review(draft: Draft, found: Plan) -> None:
         show_draft(draft)
         show_plan(found)
         try:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 app = Commands()
 
 
-def _sentence(found: "Reproduction") -> str:
+def _sentence(found: Reproduction) -> str:
     if found.failed:
         return "NOT REPRODUCED: wherever this finding is kept, the model is not approved."
     if not found.retrained:
@@ -24,7 +24,7 @@ def _sentence(found: "Reproduction") -> str:
     return "WITHIN TOLERANCE: retraining gave the same outcome and close figures, but not the same bytes."
 
 
-def _show(found: "Reproduction") -> None:
+def _show(found: Reproduction) -> None:
     from privreg.cli.output import console, say
     from privreg.report.terminal import table
     from privreg.report.wording import SELF_ATTESTED

@@ -69,7 +69,7 @@ def components(out: Annotated[str, typer.Option(help="The folder to write.")], p
     _wrote(out, project)
 
 
-def _follow(submission: "Submission", wait: bool) -> None:
+def _follow(submission: Submission, wait: bool) -> None:
     from privreg.cli.output import finish, progress, say
 
     with progress() as listener:

@@ -24,7 +24,7 @@ class Trial(Document):
     terms_sha256: Digest
 
     @classmethod
-    def of(cls, policy: PolicyV1) -> "Trial":
+    def of(cls, policy: PolicyV1) -> Trial:
         return cls(
             data_sha256=sha256(canonical(["privreg attempts", policy.unordered_data_sha256 or policy.split_salt])),
             terms_sha256=sha256(canonical(policy.model_dump(mode="json", exclude=_NOT_TERMS))),

@@ -88,7 +88,7 @@ def read_scores(data: bytes | BinaryIO, name: str) -> Scores:
         return _parse(io.BytesIO(data) if isinstance(data, bytes) else data)
     except _FormError as error:
         raise InsufficientDataError(f"{name}: {error}") from None
-    except (pa.ArrowInvalid, UnicodeDecodeError):
+    except pa.ArrowInvalid, UnicodeDecodeError:
         # Arrow's own message would quote the row.
         raise InsufficientDataError(f"{name}: is not UTF-8 CSV with the same cells in every row") from None
 

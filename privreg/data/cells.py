@@ -63,7 +63,7 @@ class Cells:
     kept: NDArray[np.bool_] | None = None
     """Which of the data's rows these are, where some were left out."""
 
-    def keeping(self, rows: NDArray[np.bool_]) -> "Cells":
+    def keeping(self, rows: NDArray[np.bool_]) -> Cells:
         kept = np.ones(len(rows), dtype=bool) if self.kept is None else self.kept.copy()
         kept[kept] = rows
         columns = {key: _keep_rows(column, rows) for key, column in self.columns.items()}
@@ -168,7 +168,7 @@ def cells_of(name: str, arrays: Mapping[str, Any], rows: int, verbatim: str | No
         flat |= {f"{key}[{at}]" if len(table) > 1 else key: cells for at, cells in enumerate(table)}
     try:
         columns = [_column(key, pa.chunked_array([cells]), name, verbatim) for key, cells in flat.items()]
-    except (pa.ArrowException, UnicodeError):
+    except pa.ArrowException, UnicodeError:
         raise InputError(f"{name}: has a column that is neither plain numbers nor text") from None
     return Cells(name, {fold(column.name): column for column in columns}, np.arange(1, rows + 1), None)
 
@@ -209,7 +209,7 @@ def read_cells(path: storage.Location, label: str, verbatim: str | None = None) 
             data = formats.gunzip(data, file) if path.suffix.lower() == ".gz" else data
             names, table, row_numbers, separator = _read_csv(data, label, file, 1 if label == verbatim else 2)
         columns = [_column(name, cells, file, verbatim) for name, cells in zip(names, table.columns, strict=True)]
-    except (pa.ArrowException, OSError, ValueError, csv.Error):
+    except pa.ArrowException, OSError, ValueError, csv.Error:
         raise InputError(f"{file}: is not a readable CSV, JSON Lines or Parquet table") from None
     keep = np.zeros(len(table), dtype=bool)
     is_header = np.full(len(table), separator is not None)

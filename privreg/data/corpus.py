@@ -90,7 +90,7 @@ class Corpus:
         return safetensors.save({**arrays, "names": np.frombuffer(names, np.uint8)})
 
     @classmethod
-    def from_bytes(cls, data: bytes, inputs_file: Path) -> "Corpus":
+    def from_bytes(cls, data: bytes, inputs_file: Path) -> Corpus:
         values: dict[str, Any] = safetensors.load(data)
         values |= json.loads(values.pop("names").tobytes())
         if "inputs.dtype" in values:

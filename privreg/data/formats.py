@@ -47,7 +47,7 @@ def read_parquet(data: bytes, file: str) -> pa.Table:
 def _record(line: str, where: str) -> dict[str, Any]:
     try:
         pairs = json.loads(line, object_pairs_hook=tuple)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         pairs = None
     if not isinstance(pairs, tuple):
         raise InputError(f"{where}: is not one JSON object", "Put one {...} on each line, with no commas between them.")

@@ -23,7 +23,7 @@ _SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".
 _AT_ONCE = 256
 
 
-def pixels(image: "Image", channels: int, size: tuple[int, int] | None) -> NDArray[np.uint8]:
+def pixels(image: Image, channels: int, size: tuple[int, int] | None) -> NDArray[np.uint8]:
     """(channels, height, width), turned as its EXIF data says, and scaled and cropped to `size`."""
     from PIL import ImageOps
 

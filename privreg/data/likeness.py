@@ -71,7 +71,7 @@ class Neighbours:
     index: Any
 
     @classmethod
-    def of(cls, corpus: Corpus) -> "Neighbours":
+    def of(cls, corpus: Corpus) -> Neighbours:
         from sklearn.neighbors import NearestNeighbors
 
         rows = (order := _in_keeping_order(corpus))[~exact_duplicates(corpus)[order]]

@@ -87,7 +87,7 @@ class Split:
         return safetensors.save(arrays | {name: np.frombuffer(blob, np.uint8) for name, blob in blobs.items()})
 
     @classmethod
-    def from_bytes(cls, data: bytes, inputs_file: Path = Path()) -> "Split":
+    def from_bytes(cls, data: bytes, inputs_file: Path = Path()) -> Split:
         parts = safetensors.load(data)
         corpus, secret = Corpus.from_bytes(parts["corpus"].tobytes(), inputs_file), parts["secret"].tobytes()
         return cls(corpus, parts["record"], parts["role"], parts["stands_for_record"], secret)

@@ -70,10 +70,10 @@ class Attack:
         }
         return AttackerFigures(**dict(self.analytic) | uppers)
 
-    def bootstrap_improvement(self, candidate: "Attack") -> tuple[float, float]:
+    def bootstrap_improvement(self, candidate: Attack) -> tuple[float, float]:
         return interval(self.aucs - candidate.aucs, self.level)
 
-    def improvement_lower(self, candidate: "Attack", *, reverse: bool) -> float:
+    def improvement_lower(self, candidate: Attack, *, reverse: bool) -> float:
         """A lower bound on this baseline attack's AUC minus the candidate's.
 
         Choosing the baseline's direction on the test rows would flatter a baseline that leaks nothing,

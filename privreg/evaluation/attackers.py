@@ -100,7 +100,7 @@ class Scored(Mapping[str, Floats]):
     columns: Signals
     rows: Ints
 
-    def among(self, rows: Ints | Mask) -> "Scored":
+    def among(self, rows: Ints | Mask) -> Scored:
         return Scored(self.columns, self.rows[rows])
 
     def __getitem__(self, name: str) -> Floats:

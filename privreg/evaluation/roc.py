@@ -24,18 +24,18 @@ class Roc:
     """Non-members likewise."""
 
     @classmethod
-    def of(cls, scores: Floats, is_member: Mask) -> "Roc":
+    def of(cls, scores: Floats, is_member: Mask) -> Roc:
         order = np.argsort(-scores)
         ranked = scores[order]
         ends = np.flatnonzero(np.r_[True, ranked[1:] != ranked[:-1], True])
         tp = np.r_[0, np.cumsum(is_member[order])][ends]
         return cls(is_member, order, tp, ends - tp)
 
-    def reversed(self) -> "Roc":
+    def reversed(self) -> Roc:
         tp, fp = self.members - self.tp[::-1], self.non_members - self.fp[::-1]
         return Roc(self.is_member, self.order[::-1], tp, fp)
 
-    def effective(self) -> "Roc":
+    def effective(self) -> Roc:
         """An attacker who is reliably wrong need only say the opposite."""
         return self if self.auc >= 0.5 else self.reversed()
 

@@ -117,7 +117,7 @@ class _Doctor(Access):
                 self.trust.signer("env://PRIVREG_CHECKED_KEY", role)
         except SignatureError:
             raise _UnmetError(f"{name} holds a key that the project does not trust as {role}", _PROVISION) from None
-        except (InputError, ValueError):
+        except InputError, ValueError:
             raise _UnmetError(f"{name} holds no cosign key that its password opens", _PROVISION) from None
         return f"{name} opens, and is trusted"
 

@@ -63,7 +63,7 @@ class Approved:
     trust: Trust
 
     @classmethod
-    def of(cls, project: Project) -> "Approved":
+    def of(cls, project: Project) -> Approved:
         config, trust = project.config, load_trust(project.path(project.config.trust))
         check_trainable(config.profile.is_declared)
         cluster = need_cluster(config.cluster)

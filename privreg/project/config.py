@@ -243,7 +243,7 @@ class Project:
         return locate(getattr(self.config.keys, role), self.folder)
 
 
-def load_project(where: "storage.PathLike | Project") -> Project:
+def load_project(where: storage.PathLike | Project) -> Project:
     """Open a folder that holds privreg.yaml, or a settings file of any name."""
     if isinstance(where, Project):
         return where

@@ -40,7 +40,7 @@ class Sizes:
     utility_values: np.ndarray | None = None
 
     @classmethod
-    def of(cls, split: Split, statistics: Statistics) -> "Sizes":
+    def of(cls, split: Split, statistics: Statistics) -> Sizes:
         audited = split.one_row_each(Role.AUDITED_MEMBER, Role.NON_MEMBER)
         is_member = split.role[audited] == Role.AUDITED_MEMBER
         test = is_test_row((split.corpus.ids[row] for row in audited), split.salt(), statistics.test_fraction)

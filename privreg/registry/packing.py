@@ -31,6 +31,6 @@ def unpack(packed: Iterable[tuple[Mapping[str, str], str]]) -> list[Entry]:
             inflater = zlib.decompressobj(_GZIP)
             fields = json.loads(inflater.decompress(base64.b64decode(text), _MOST_BYTES))
             entries.append(Entry(fields["verdict"].encode(), fields["bundle"].encode()))
-        except (ValueError, zlib.error, KeyError, TypeError, AttributeError, RecursionError):
+        except ValueError, zlib.error, KeyError, TypeError, AttributeError, RecursionError:
             continue
     return entries

@@ -27,7 +27,7 @@ class ReferenceMargins:
     parts: Floats | None = None
     """(references, records, readings): several readings of each audited record."""
 
-    def without_pair(self, reference: int) -> "ReferenceMargins":
+    def without_pair(self, reference: int) -> ReferenceMargins:
         keep = np.arange(len(self.audited)) // 2 != reference // 2
         return ReferenceMargins(self.audited[keep], self.is_in[keep], self.population[keep])
 

@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 def _open_redis(url: str) -> RedisStorage:
     try:
         return RedisStorage(url, wrap_exceptions=True, implementation="redispy", key_prefix="privreg")
-    except (ValueError, ConfigurationError):
+    except ValueError, ConfigurationError:
         # The address may hold a password.
         raise InputError("the Redis address must be redis://HOST:PORT/DB or rediss://HOST:PORT/DB") from None
 

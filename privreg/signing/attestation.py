@@ -84,5 +84,5 @@ def holds(bundle: bytes, statement: Statement) -> bool:
     try:
         payload = base64.b64decode(json.loads(bundle)["dsseEnvelope"]["payload"])
         return json.loads(payload) == json.loads(statement.to_bytes())
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         return False

@@ -31,16 +31,16 @@ class Content:
         return self.sha256 == sha256(b"")
 
     @staticmethod
-    def of(data: "bytes | Content") -> "Content":
+    def of(data: bytes | Content) -> Content:
         return data if isinstance(data, Content) else Content(sha256(data), lambda: io.BytesIO(data))
 
     @staticmethod
-    def at(path: storage.Location) -> "Content":
+    def at(path: storage.Location) -> Content:
         """For signing only: `open` reads the file again. A signature of changed bytes does not match the digest."""
         return Content(storage.file_sha256(path), lambda: storage.opened(path))
 
     @staticmethod
-    def kept(path: storage.Location) -> "Content":
+    def kept(path: storage.Location) -> Content:
         """The file, read once, into memory or into a temporary file that has no name."""
         with storage.opened(path) as file:
             block = file.read(_BLOCK_BYTES)

@@ -125,7 +125,7 @@ def load_private_key(reference: storage.PathLike) -> PrivateKey:
         key = serialization.load_der_private_key(der, None)
     except CryptoError:
         raise InputError(f"{reference}: wrong password", "Set COSIGN_PASSWORD to this key's password.") from None
-    except (LookupError, TypeError, ValueError, UnsupportedAlgorithm):
+    except LookupError, TypeError, ValueError, UnsupportedAlgorithm:
         raise InputError(
             f"{reference}: is not a cosign private key",
             "Make one with `privreg keygen`, or convert yours with `cosign import-key-pair`.",
@@ -138,7 +138,7 @@ def load_private_key(reference: storage.PathLike) -> PrivateKey:
 def parse_public_key(pem: bytes, name: str) -> PublicKey:
     try:
         key = serialization.load_pem_public_key(pem)
-    except (ValueError, UnsupportedAlgorithm):
+    except ValueError, UnsupportedAlgorithm:
         raise InputError(f"{name}: is not a PEM public key", "Name the .pub file.") from None
     if not (isinstance(key, PublicKey) and isinstance(key.curve, ec.SECP256R1)):
         raise InputError(f"{name}: is not an ECDSA P-256 key", "Make one with `privreg keygen`, or in your KMS.")

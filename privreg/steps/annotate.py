@@ -33,7 +33,7 @@ def _standing(registry: Registry, history: History, trust: Trust) -> Annotation:
     assert history.newest
     try:
         outputs = check_history(registry, history, trust).outputs
-    except (NotApprovedError, PolicyError):
+    except NotApprovedError, PolicyError:
         return history.withdrawal or history.newest.summary
     granted = {"only_with_outputs": str(outputs)} if outputs else {"approved": True}
     return history.withdrawal or history.newest.summary.model_copy(update=granted)

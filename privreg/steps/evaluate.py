@@ -82,7 +82,7 @@ def judge(folder: storage.Location, trust: Trust, attempt: int | None = None) ->
     try:
         files = verify_files(folder, trust)
         return decided(files, parse_evidence(files), trust, attempt=attempt)
-    except (storage.StoreError, RunError, OSError, MemoryError):
+    except storage.StoreError, RunError, OSError, MemoryError:
         # The machine failed, and not the evidence. So there is no verdict, and the same command can be tried again.
         raise
     except Exception as error:

@@ -39,7 +39,7 @@ class ObjectPath:
     key: str = ""
 
     @staticmethod
-    def parse(uri: str) -> "ObjectPath":
+    def parse(uri: str) -> ObjectPath:
         """All that follows the bucket is the key, as typed: `?`, `#` and `%` mean nothing special."""
         # Neither message repeats the address, which may hold a password.
         scheme, _, rest = uri.partition("://")
@@ -63,7 +63,7 @@ class ObjectPath:
     def __fspath__(self) -> NoReturn:
         raise InputError(f"{self}: is in an object store, and this needs a local path")
 
-    def __truediv__(self, relative: str) -> "ObjectPath":
+    def __truediv__(self, relative: str) -> ObjectPath:
         key = posixpath.normpath(f"./{self.key}/{relative}")
         if key.partition("/")[0] == "..":
             raise InputError(f"{self}/{relative}: leads out of its bucket")
@@ -82,13 +82,13 @@ class ObjectPath:
         return PurePosixPath(self.key).suffix
 
     @property
-    def parent(self) -> "ObjectPath":
+    def parent(self) -> ObjectPath:
         return ObjectPath(self.scheme, self.bucket, posixpath.dirname(self.key))
 
-    def with_name(self, name: str) -> "ObjectPath":
+    def with_name(self, name: str) -> ObjectPath:
         return self.parent / name
 
-    def absolute(self) -> "ObjectPath":
+    def absolute(self) -> ObjectPath:
         return self
 
     @contextmanager
@@ -120,11 +120,11 @@ class ObjectPath:
     def exists(self) -> bool:
         return self.is_file() or bool(self.children() or not self.key)
 
-    def iterdir(self) -> Iterator["ObjectPath"]:
+    def iterdir(self) -> Iterator[ObjectPath]:
         # A console marks a folder with an empty name, and a key may hold "." or "..". None is a child.
         return (self / name for name in sorted(set(self.children()) - {"", ".", ".."}))
 
-    def glob(self, pattern: str) -> Iterator["ObjectPath"]:
+    def glob(self, pattern: str) -> Iterator[ObjectPath]:
         """Each part of `pattern` matches one level, so `**` is no deeper than `*`."""
         first, _, rest = pattern.partition("/")
         for child in self.iterdir():

@@ -33,7 +33,7 @@ def _token_statistics(logits: Tensor, tokens: Tensor) -> Tensor:
 def _of_texts(inputs: Tensors, outputs: Tensor) -> Tensor:
     lengths = inputs["attention_mask"].sum(dim=1).tolist()
     texts = [tokens[:length] for tokens, length in zip(inputs["input_ids"], lengths, strict=True)]
-    return torch.stack([torch.stack(list(map(_token_statistics, model, texts))) for model in outputs])
+    return torch.stack([torch.stack(list(map(_token_statistics, model, texts, strict=True))) for model in outputs])
 
 
 def answers(network: Network, encoder: Encoder, inputs: Arrays) -> NDArray[np.float64]:

@@ -33,7 +33,7 @@ class Saved:
     key: str = ""
     _last: float = field(default_factory=time.monotonic, init=False)
 
-    def of(self, *decided_by: Any) -> "Saved":
+    def of(self, *decided_by: Any) -> Saved:
         return replace(self, key=sha256(canonical([self.key, *decided_by])))
 
     @property
@@ -59,7 +59,7 @@ class Saved:
     def is_due(self) -> bool:
         return self.folder is not None and time.monotonic() - self._last >= self.seconds
 
-    def remember(self, work: Callable[["Saved"], Tensors]) -> Tensors:
+    def remember(self, work: Callable[[Saved], Tensors]) -> Tensors:
         """The result of `work`, which is given a place for its checkpoints, and runs only if it never finished."""
         if (found := self.load()) is not None:
             Event("progress", "Reusing training that is provably the same").announce()

@@ -40,7 +40,7 @@ def _numbers(name: str, cells: Any) -> NDArray[np.float64]:
         if values.dtype.kind not in "biuf":
             values = np.array([np.nan if _is_gap(cell) or is_empty(str(cell).strip()) else cell for cell in cells])
         return values.astype(np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"column {name}: holds something that is not a number") from None
 
 

@@ -65,7 +65,7 @@ class Stack(Network):
     @classmethod
     def initial(
         cls, widths: Sequence[int], recipe: Recipe, seed: int, models: Sequence[int], device: torch.device
-    ) -> "Stack":
+    ) -> Stack:
         """Drawn as `torch.nn.Linear` draws them, but the same on every device."""
         rngs = [stream(seed, Stream.INITIAL_WEIGHTS, model) for model in models]
 
@@ -77,7 +77,7 @@ class Stack(Network):
         return cls([draw(a, (a, b)) for a, b in layers], [draw(a, (1, b)) for a, b in layers], recipe)
 
     @classmethod
-    def of(cls, stored: Tensors, device: torch.device) -> "Stack":
+    def of(cls, stored: Tensors, device: torch.device) -> Stack:
         """From the state of one `torch.nn.Sequential(Linear, ReLU, Linear, ...)`."""
         layers = range(0, len(stored), 2)
         return cls(

@@ -47,7 +47,7 @@ class Model:
         return safetensors.save(tensors, metadata={_ENCODER: self.encoder.to_bytes().decode()})
 
     @classmethod
-    def from_bytes(cls, data: bytes, device: torch.device, *, run_code: bool = True) -> "Model":
+    def from_bytes(cls, data: bytes, device: torch.device, *, run_code: bool = True) -> Model:
         try:
             tensors = safetensors.load(data)
             # safetensors gives a file's metadata, but not that of bytes already read and hashed.

@@ -78,7 +78,7 @@ class Budget:
         multiplier = _noise_multiplier(self.epsilon, self.delta, self.sample_rate, self.steps)
         object.__setattr__(self, "noise_multiplier", multiplier)
 
-    def first(self, steps: int) -> "Budget":
+    def first(self, steps: int) -> Budget:
         """The same training, with the same noise, stopped early."""
         shorter = copy.copy(self)
         object.__setattr__(shorter, "steps", min(steps, self.steps))

@@ -26,14 +26,14 @@ class _Affine(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, values: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
         context.save_for_backward(values, matrix)
-        return _stacked(list(map(_product, values, matrix, bias[:, 0])))
+        return _stacked(list(map(_product, values, matrix, bias[:, 0], strict=True)))
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor]:
         values, matrix = context.saved_tensors
         return (
-            _stacked(list(map(_product, gradient, matrix.mT))) if context.needs_input_grad[0] else None,
-            _stacked(list(map(_product, gradient.mT.contiguous(), values))).mT,
+            _stacked(list(map(_product, gradient, matrix.mT, strict=True))) if context.needs_input_grad[0] else None,
+            _stacked(list(map(_product, gradient.mT.contiguous(), values, strict=True))).mT,
             gradient.sum(dim=1, keepdim=True),
         )
 

@@ -54,7 +54,7 @@ def _can_stack(trainer: Trainer, batch: Batch) -> bool:
         ((_, together),) = (stack := Mapped(singles)).served(batch.inputs)
         before = {name: (id(tensor), tensor.shape) for name, tensor in stack.tensors.items()}
         _step(trainer, stack, batch).backward()
-    except (PrivregError, RuntimeError):
+    except PrivregError, RuntimeError:
         return False
     kept = before == {name: (id(tensor), tensor.shape) for name, tensor in stack.tensors.items()}
     return kept and torch.allclose(alone, together, rtol=1e-3, atol=1e-4)
