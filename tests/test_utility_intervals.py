@@ -63,6 +63,12 @@ def test_a_resampled_interval_is_the_longer_arm_joined_with_the_unseen(monkeypat
         assert (interval.lower, interval.upper) == pytest.approx((values[0] - reach, min(1, values[0] + reach)))
 
 
+def test_a_single_output_counts_in_full():
+    targets, pair = VALUES[:, :1], [each[:, :1] for each in outputs("regression")]
+    found = measured("r2", "regression", targets, pair)
+    assert [found.baseline, found.candidate] == pytest.approx([sklearn.r2_score(targets, each) for each in pair])
+
+
 def test_the_unseen_event_is_sized_by_the_rarest_class():
     two = np.repeat([0, 2], [30, 10])
     assert metrics.unseen_effect("auc", "classification", two, TAIL) == pytest.approx(unseen(10))
