@@ -69,14 +69,15 @@ def deleted_rows(cells: Cells, layout: TableLayout, deleted: Collection[str]) ->
     if not columns:
         raise InputError("data.deleted: names records by id or by person, and the data has neither column")
     present = {fold(value) for column in columns for value in column.values}
-    if set(map(_without_zeros, set(deleted) - present)) & set(map(_without_zeros, present - set(deleted))):
+    unmatched = set(deleted) - present
+    if set(map(_without_zeros, unmatched)) & set(map(_without_zeros, present - set(deleted))):
         raise InputError(
             "data.deleted: has an id that differs from the data's only in leading zeros or .0", "Save it as text."
         )
-    if any(map(_ROUNDED.fullmatch, set(deleted) - present)):
+    if any(map(_ROUNDED.fullmatch, unmatched)):
         raise InputError("data.deleted: has an id that was rounded, such as 1.23E+11", "Export it again, as text.")
     named = [np.array([fold(value) in deleted for value in column.values])[column.index] for column in columns]
-    return np.any(named, axis=0), len(set(deleted) - present)
+    return np.any(named, axis=0), len(unmatched)
 
 
 def keep_columns(source: Source, layout: TableLayout, allowed: Sequence[str]) -> Source:

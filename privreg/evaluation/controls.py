@@ -62,9 +62,9 @@ def _leaks_less_than(reference_aucs: list[float], scores: Scores) -> bool:
 
 def _fits_non_members_better(scores: Scores) -> bool:
     """As it would if the two sides' marks were swapped, which makes every TPR that of the wrong side."""
-    members, others = int(scores.is_member.sum()), int((~scores.is_member).sum())
-    error = 1 / math.sqrt(6 * min(members, others))
-    return bool(Roc.of(scores.signals["loss"], scores.is_member).auc - 0.5 > _BEYOND_CHANCE * error)
+    roc = Roc.of(scores.signals["loss"], scores.is_member)
+    error = 1 / math.sqrt(6 * min(roc.members, roc.non_members))
+    return bool(roc.auc - 0.5 > _BEYOND_CHANCE * error)
 
 
 def _saw_the_held_out_rows(evidence: Evidence) -> bool:

@@ -5,7 +5,6 @@ A ledger holds salted digests, so it can confirm an id that is put to it, and li
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,14 +16,13 @@ from privreg.contracts.verdict import Decided
 from privreg.data.cells import Cells, fold
 from privreg.data.minimise import read_deleted
 from privreg.data.split import TRAINED, Role, Split
-from privreg.errors import InputError, NotApprovedError, PolicyError
+from privreg.errors import InputError
 from privreg.project.config import Project, load_project
 from privreg.registry import open_registry
-from privreg.registry.base import Registry
 from privreg.registry.reference import is_model_name, parse_reference
-from privreg.signing.trust import Trust, load_trust
-from privreg.steps.history import History, read_history
-from privreg.steps.verify import check_history
+from privreg.signing.trust import load_trust
+from privreg.steps.history import read_history
+from privreg.steps.verify import standing_pass
 
 
 def _marks(split_sha256: str, names: Iterable[str], prefix: str = "in:") -> NDArray[np.bytes_]:
@@ -60,12 +58,6 @@ class Affected:
     """How many of the given ids and people it trained on. None where this project cannot tell."""
 
 
-def _is_approved(registry: Registry, history: History | None, trust: Trust) -> bool:
-    with suppress(NotApprovedError, PolicyError):
-        return bool(history and check_history(registry, history, trust) and not history.withdrawal)
-    return False
-
-
 def trained_on(project: storage.PathLike | Project, *, ids: Sequence[str] = ()) -> list[Affected]:
     """Every model in the project's registry, against `ids`, which may name people, or else the deletion list."""
     project = load_project(project)
@@ -95,7 +87,8 @@ def trained_on(project: storage.PathLike | Project, *, ids: Sequence[str] = ()) 
                 same = [version for version in versions if version.digest == digest]
                 history = read_history(registry, same, digest, trust) if digest else None
                 verdicts = (each.verdict for _, some in (history.held if history else []) for each in some)
-                found.append(Affected(name, digest, _is_approved(registry, history, trust), count(verdicts)))
+                approved = bool(history and standing_pass(registry, history, trust))
+                found.append(Affected(name, digest, approved, count(verdicts)))
     if is_known and not (np.all if ids else np.any)(known := np.any(is_known, axis=0)):
         which = f"id number {1 + np.argmin(known)} of those given is" if ids else "every id in the deletion list is"
         raise InputError(

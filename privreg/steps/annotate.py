@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from privreg import storage
 from privreg.contracts.document import sha256
 from privreg.contracts.verdict import Decided, Verdict
-from privreg.errors import InputError, NotApprovedError, PolicyError
+from privreg.errors import InputError
 from privreg.registry import open_registry
 from privreg.registry.base import ROUNDS, Annotation, Entry, Registry, RegistryError, Version, select
 from privreg.registry.reference import model_name, parse_reference
@@ -17,7 +17,7 @@ from privreg.signing.trust import Trust, load_trust
 from privreg.steps.attempts import count
 from privreg.steps.history import History, check_bytes, read_history
 from privreg.steps.reproductions import counted_reproductions
-from privreg.steps.verify import check_history, open_verdict, replays_beside
+from privreg.steps.verify import open_verdict, replays_beside, standing_pass
 
 
 def _name(verdict: Verdict, *given: str | None) -> str:
@@ -31,12 +31,10 @@ def _name(verdict: Verdict, *given: str | None) -> str:
 
 def _standing(registry: Registry, history: History, trust: Trust) -> Annotation:
     assert history.newest
-    try:
-        outputs = check_history(registry, history, trust).outputs
-    except NotApprovedError, PolicyError:
+    if not (passed := standing_pass(registry, history, trust)):
         return history.withdrawal or history.newest.summary
-    granted = {"only_with_outputs": str(outputs)} if outputs else {"approved": True}
-    return history.withdrawal or history.newest.summary.model_copy(update=granted)
+    granted = {"only_with_outputs": str(passed.outputs)} if passed.outputs else {"approved": True}
+    return history.newest.summary.model_copy(update=granted)
 
 
 class _Recording:

@@ -91,6 +91,15 @@ def check_history(registry: Registry, history: History, trust: Trust) -> Decided
     return passed
 
 
+def standing_pass(registry: Registry, history: History, trust: Trust) -> Decided | None:
+    """The pass that approves the model now, for a caller who needs no reason where there is none."""
+    try:
+        passed = check_history(registry, history, trust)
+    except NotApprovedError, PolicyError:
+        return None
+    return None if history.withdrawal else passed
+
+
 def _verify_registered(reference: Reference, trust: Trust, digest: str | None) -> Decided:
     """`digest` is that of the deployer's own copy. Without one, the registered bytes are hashed."""
     if not reference.name or not (reference.version or digest):
